@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -25,11 +26,7 @@ func (t tally) minus(other tally) (difference, standardError float64) {
 	for i := range t {
 		deviations[i*blocks/len(t)] += t[i] - other[i] - difference
 	}
-	var squares float64
-	for _, d := range deviations {
-		squares += d * d
-	}
-	return difference, math.Sqrt(squares*blocks/(blocks-1)) / float64(len(t))
+	return difference, floats.Norm(deviations[:], 2) * math.Sqrt(blocks/(blocks-1.0)) / float64(len(t))
 }
 
 // points writes a difference of shares in percentage points.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -27,8 +26,7 @@ func newBacktestCommand(c *cli) *cobra.Command {
   loadcast backtest job_clat.1.log --host cn017 --json
   loadcast backtest --prometheus http://prometheus:9090 --kind cpu --where 'instance=cn00*'`,
 	}
-	s := c.settings(cmd, "model", "timezone")
-	b := backtester{cli: c, cmd: cmd, files: c.fileFlags(cmd, s)}
+	b := backtester{fileReader: c.fileFlags(cmd, "model")}
 	flags := cmd.Flags()
 	flags.Lookup("model").Usage = "Model to plot and to report outlooks for, for every kind that has it"
 	flags.StringSliceVar(&b.options.Models, "models", nil, "Compare only these `names` with the plotted model (default all)")
@@ -37,7 +35,7 @@ func newBacktestCommand(c *cli) *cobra.Command {
 	flags.BoolVar(&b.json, "json", false, "Print JSON in place of tables")
 	flags.StringVar(&b.html, "html", "", "Also write a report with plots to this `file`")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		b.options.Config = s.Operators()
+		b.options.Config = b.settings.Operators()
 		if err := b.options.Check(); err != nil {
 			return usageError{err}
 		}
@@ -50,9 +48,7 @@ func newBacktestCommand(c *cli) *cobra.Command {
 }
 
 type backtester struct {
-	*cli
-	cmd     *cobra.Command
-	files   *fileReader
+	*fileReader
 	options backtest.Options
 	json    bool
 	html    string
@@ -61,7 +57,7 @@ type backtester struct {
 func (b *backtester) run() (err error) {
 	var page *filesink.Document
 	if b.html != "" { // first, so that a bad name costs no waiting
-		if page, err = filesink.CreateDocument(b.files.target(b.html)); err != nil {
+		if page, err = filesink.CreateDocument(b.target(b.html)); err != nil {
 			return err
 		}
 		defer page.Close()
@@ -71,8 +67,8 @@ func (b *backtester) run() (err error) {
 		return err
 	}
 	if page != nil {
-		if err := report.HTML(page, result, b.files.names()); err != nil {
-			return fmt.Errorf("write %s: %w", b.html, err)
+		if err := report.HTML(page, result, b.names()); err != nil {
+			return err
 		}
 		if err := page.Commit(); err != nil {
 			return err
@@ -90,11 +86,11 @@ func (b *backtester) compare() (*backtest.Report, error) {
 	ctx, stderr := b.cmd.Context(), b.cmd.ErrOrStderr()
 	events := spool.New()
 	defer events.Close()
-	defer b.files.report("")
-	if err := b.files.read(ctx, events.Add); err != nil {
+	defer b.report("")
+	if err := b.read(ctx, events.Add); err != nil {
 		return nil, err
 	}
-	b.options.Each, b.options.Dropped = onAllCores, b.files.drop
+	b.options.Each, b.options.Dropped = onAllCores, b.drop
 	bar, stage := progress.New(stderr), "counting"
 	defer bar.Clear()
 	return backtest.Run(func(yield func(*pipeline.Event) error) error {

@@ -104,15 +104,6 @@ func parseMoment(flag, text string, now, backFrom time.Time, zone *time.Location
 	return now, fmt.Errorf("%s is %q; use a date such as 2026-03-02, a time such as 2026-03-02T08:00:00Z, or a length such as 14d", flag, text)
 }
 
-// name returns the database's address, without any secret.
-func (d *databaseReader) name() string {
-	address, err := secure.ParseURL(d.prometheus + d.influxDB)
-	if err != nil {
-		return ""
-	}
-	return address.Host
-}
-
 // read yields the events of the period in time order.
 func (d *databaseReader) read(ctx context.Context, s *config.Settings, o *file.Options, yield func(*pipeline.Event) error) (file.Counts, error) {
 	zone, err := timezone.Load(s.Input.Timezone)
@@ -124,5 +115,5 @@ func (d *databaseReader) read(ctx context.Context, s *config.Settings, o *file.O
 		return file.Counts{}, usageError{err}
 	}
 	counts, err := history.Read(ctx, q, history.Options{Settings: s.History, Input: o.Input, Log: o.Log, Progress: o.Progress}, yield)
-	return file.Counts{Rows: counts.Rows, Used: counts.Used, Skipped: counts.Skipped}, err
+	return file.Counts(counts), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"loadcast/config"
 	"loadcast/internal/progress"
+	"loadcast/internal/secure"
 	"loadcast/pipeline"
 	filesink "loadcast/sinks/file"
 	"loadcast/sources/file"
@@ -37,11 +38,12 @@ type fileReader struct {
 	dropLog  *file.SkipLog
 }
 
-// fileFlags declares those flags on cmd, with those for a database and the check of its arguments. The command declares
-// --timezone with its other settings.
-func (c *cli) fileFlags(cmd *cobra.Command, s *config.Settings) *fileReader {
+// fileFlags declares those flags on cmd, with those for a database, --timezone, the other named settings and the check
+// of its arguments.
+func (c *cli) fileFlags(cmd *cobra.Command, settings ...string) *fileReader {
 	f := &fileReader{
-		cmd: cmd, database: databaseFlags(cmd), log: c.log, settings: s, drops: map[pipeline.Reason]int64{}, dropLog: file.NewSkipLog(c.log),
+		cmd: cmd, database: databaseFlags(cmd), log: c.log, settings: c.settings(cmd, append(settings, "timezone")...),
+		drops: map[pipeline.Reason]int64{}, dropLog: file.NewSkipLog(c.log),
 	}
 	cmd.Args = func(cmd *cobra.Command, paths []string) error {
 		f.paths = paths
@@ -66,10 +68,10 @@ func (f *fileReader) target(path string, others ...string) filesink.Target {
 	return filesink.Target{Path: path, Stdout: f.cmd.OutOrStdout(), Keep: append(keep, others...), Tags: f.settings.Influx.Tags}
 }
 
-// names returns what a report calls the input.
+// names returns what a report calls the input: the files, or the database's address without any secret.
 func (f *fileReader) names() []string {
-	if f.database.chosen() {
-		return []string{f.database.name()}
+	if address, err := secure.ParseURL(f.database.prometheus + f.database.influxDB); err == nil {
+		return []string{address.Host}
 	}
 	return f.paths
 }

@@ -9,9 +9,7 @@ import (
 
 	"loadcast/cmd/loadcast/internal/replay"
 	"loadcast/cmd/loadcast/internal/report"
-	"loadcast/config"
 	"loadcast/internal/lookahead"
-	"loadcast/pipeline"
 	filesink "loadcast/sinks/file"
 )
 
@@ -30,8 +28,7 @@ func newForecastCommand(c *cli) *cobra.Command {
   loadcast forecast trace.csv --every 6h --out curves.parquet
   loadcast forecast --prometheus http://prometheus:9090 --html tomorrow.html --out tomorrow.csv`,
 	}
-	s := c.settings(cmd, "timezone")
-	f := forecaster{cli: c, cmd: cmd, files: c.fileFlags(cmd, s)}
+	f := forecaster{fileReader: c.fileFlags(cmd)}
 	flags := cmd.Flags()
 	flags.Lookup("timezone").Usage = "Time zone of the site's days and weeks, and of input times that name none"
 	flags.StringVar(&f.ahead, "ahead", lookahead.DefaultAhead, "How far to forecast: a `length` of up to 7d")
@@ -46,15 +43,13 @@ func newForecastCommand(c *cli) *cobra.Command {
 		if err := f.parse(); err != nil {
 			return usageError{err}
 		}
-		return f.run(s)
+		return f.run()
 	}
 	return cmd
 }
 
 type forecaster struct {
-	*cli
-	cmd                                     *cobra.Command
-	files                                   *fileReader
+	*fileReader
 	ahead, step, quantiles, every, quietest string
 	out, html                               string
 
@@ -97,44 +92,36 @@ func (f *forecaster) parse() (err error) {
 	return nil
 }
 
-func (f *forecaster) run(s *config.Settings) error {
-	curves, err := filesink.CreateCurves(f.files.target(f.out), f.levels)
+func (f *forecaster) run() error {
+	curves, err := filesink.CreateCurves(f.target(f.out), f.levels)
 	if err != nil {
 		return err
 	}
 	defer curves.Close()
-	if f.html == "" {
-		_, err := f.forecast(s, curves)
-		return err
-	}
-
-	page, err := filesink.CreateDocument(f.files.target(f.html, f.out)) // first, so that a bad name costs no waiting
-	if err != nil {
-		return err
-	}
-	defer page.Close()
+	var page *filesink.Document
 	plots := report.Curves{Quietest: f.request.Quietest}
-	f.request.Plot = plots.Add
-	outcome, err := f.forecast(s, curves)
-	if err != nil {
-		return err
+	if f.html != "" { // first, so that a bad name costs no waiting
+		if page, err = filesink.CreateDocument(f.target(f.html, f.out)); err != nil {
+			return err
+		}
+		defer page.Close()
+		f.request.Plot = plots.Add
 	}
-	if err := plots.HTML(page, f.files.names(), outcome.Series); err != nil {
-		return fmt.Errorf("write %s: %w", f.html, err)
-	}
-	return page.Commit()
-}
 
-// forecast writes the curves, and ends with a count on standard error.
-func (f *forecaster) forecast(s *config.Settings, curves *filesink.Writer[pipeline.Curve]) (replay.Outcome, error) {
-	f.request.Config, f.request.Write, f.request.Dropped = s.Operators(), curves.Write, f.files.drop
-	outcome, err := f.request.Run(f.cmd.Context(), f.files.read)
+	f.request.Config, f.request.Write, f.request.Dropped = f.settings.Operators(), curves.Write, f.drop
+	outcome, err := f.request.Run(f.cmd.Context(), f.read)
 	if err == nil {
 		f.warn(outcome)
 		err = curves.Commit()
 	}
-	f.files.report("; curves: %d", outcome.Curves)
-	return outcome, err
+	f.report("; curves: %d", outcome.Curves)
+	if err != nil || page == nil {
+		return err
+	}
+	if err := plots.HTML(page, f.names(), outcome.Series); err != nil {
+		return err
+	}
+	return page.Commit()
 }
 
 // warn says what got no forecast, and why.

@@ -2,13 +2,13 @@ package main
 
 import (
 	"cmp"
-	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"loadcast/cmd/loadcast/internal/rank"
 	"loadcast/internal/ranking"
+	"loadcast/internal/secure"
 	"loadcast/sources/probe"
 )
 
@@ -109,8 +109,7 @@ func (c *cli) rankingFlags(cmd *cobra.Command, request *rank.Request) (complete 
 		case flags.Changed("risk") && !(request.Risk >= 0.001 && request.Risk <= 0.5):
 			return usageErrorf("--risk is %g; use a chance from 0.001 to 0.5, such as 0.05", request.Risk)
 		}
-		request.Server, err = url.Parse(cmp.Or(*address, s.HTTP.URL()))
-		if err != nil || request.Server.Host == "" || request.Server.Scheme != "http" && request.Server.Scheme != "https" {
+		if request.Server, err = secure.ParseURL(cmp.Or(*address, s.HTTP.URL())); err != nil {
 			return usageErrorf("--url must look like http://host:9740 or https://host:9740")
 		}
 		request.Token = s.HTTP.Token

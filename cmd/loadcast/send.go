@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"loadcast/cmd/loadcast/internal/replay"
-	"loadcast/config"
 	"loadcast/internal/kafkaconn"
 	"loadcast/operators"
 	"loadcast/pipeline"
@@ -33,21 +32,20 @@ func newSendCommand(c *cli) *cobra.Command {
   loadcast send --prometheus http://prometheus:9090 --config loadcast.yaml
   loadcast send last-month.csv --as history --config loadcast.yaml`,
 	}
-	s := c.settings(cmd, "brokers", "topic", "timezone")
-	x := sender{cli: c, settings: s, files: c.fileFlags(cmd, s)}
+	x := sender{fileReader: c.fileFlags(cmd, "brokers", "topic")}
 	as := cmd.Flags().String("as", "", "Send the input in this `form`: events or history (default events from files, history from a database)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if !slices.Contains([]string{"", "events", "history"}, *as) {
 			return usageErrorf("--as %q is not events or history", *as)
 		}
-		if x.cluster, x.producer, err = openProducer(cmd, s); err != nil {
+		if x.cluster, x.producer, err = openProducer(cmd, x.settings); err != nil {
 			return err
 		}
 		defer x.cluster.Close()
 		if err := x.cluster.Ping(cmd.Context()); err != nil {
 			return err
 		}
-		if *as == "history" || *as == "" && x.files.database.chosen() {
+		if *as == "history" || *as == "" && x.database.chosen() {
 			return x.sendHistory(cmd.Context())
 		}
 		return x.sendEvents(cmd.Context())
@@ -56,9 +54,7 @@ func newSendCommand(c *cli) *cobra.Command {
 }
 
 type sender struct {
-	*cli
-	settings *config.Settings
-	files    *fileReader
+	*fileReader
 	cluster  *kafkaconn.Cluster
 	producer *kafkaconn.Producer
 }
@@ -66,7 +62,7 @@ type sender struct {
 func (x *sender) sendEvents(ctx context.Context) error {
 	var first, last time.Time
 	sent, err := sendEvents(ctx, func(ctx context.Context, yield func(*pipeline.Event) error) error {
-		return x.files.read(ctx, func(e *pipeline.Event) error {
+		return x.read(ctx, func(e *pipeline.Event) error {
 			if last = time.Unix(0, e.Time); first.IsZero() {
 				first = last
 			}
@@ -76,7 +72,7 @@ func (x *sender) sendEvents(ctx context.Context) error {
 	if err == nil && last.Sub(first) >= 24*time.Hour && time.Since(last) < pipeline.MaxHours*time.Hour {
 		x.log.Info("a worker drops these events as late wherever it has newer ones; to give it their weekly pattern, send them --as history")
 	}
-	x.files.report("; events sent to %s: %d", x.settings.Worker.Topics[0], sent)
+	x.report("; events sent to %s: %d", x.settings.Worker.Topics[0], sent)
 	return err
 }
 
@@ -94,12 +90,12 @@ func (x *sender) sendHistory(ctx context.Context) error {
 	source := func(ctx context.Context, yield func(*pipeline.Event) error) error {
 		return operators.HourlyHistory(x.settings.Operators(),
 			func(yield func(*pipeline.Event) error) error {
-				return x.files.read(ctx, func(e *pipeline.Event) error {
+				return x.read(ctx, func(e *pipeline.Event) error {
 					hosts[e.Host] = true
 					return yield(e)
 				})
 			},
-			x.files.drop,
+			x.drop,
 			func(e *pipeline.Event) error {
 				newest = max(newest, e.Time)
 				return yield(e)
@@ -122,7 +118,7 @@ func (x *sender) sendHistory(ctx context.Context) error {
 	default:
 		x.compareHosts(hosts, locate().Hosts)
 	}
-	x.files.report("; histories sent to %s: %d", x.settings.Worker.Topics[0], sent)
+	x.report("; histories sent to %s: %d", x.settings.Worker.Topics[0], sent)
 	return err
 }
 

@@ -124,15 +124,14 @@ func (s *screen) show(ctx context.Context, length time.Duration) {
 		ctx, cancel = context.WithTimeout(ctx, length)
 		defer cancel()
 	}
-	ticker := time.NewTicker(simulate.Step)
-	defer ticker.Stop()
+	pause := simulate.Step
 	if s.terminal {
-		ticker.Reset(time.Second)
+		pause = time.Second
 	}
 	for {
 		_, _ = s.out.Write(s.draw()) // a closed pipe need not stop the forecasts
 		select {
-		case <-ticker.C:
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"slices"
 	"text/tabwriter"
 	"time"
 
@@ -22,7 +24,7 @@ type Steerer struct {
 
 	known forecasts
 	// trouble is why the last round got no forecasts, so that a lasting cause is logged once.
-	trouble string
+	trouble error
 }
 
 // Run steers at once and then at each interval. When the context ends, it restores the site's weights. It gives up only
@@ -74,29 +76,36 @@ func (s *Steerer) round(ctx context.Context, now time.Time) error {
 var errNoMatch = errors.New("no host with a fresh forecast has the NodeName or NodeHostName of a node")
 
 func (s *Steerer) report(trouble error) {
-	before := s.trouble
-	s.trouble = ""
-	if trouble != nil {
-		s.trouble = trouble.Error()
-	}
 	switch {
-	case s.trouble == before:
+	case fmt.Sprint(trouble) == fmt.Sprint(s.trouble):
 	case trouble == nil:
 		s.Log.Info("forecasts are back")
 	default:
 		s.Log.Warn("no new forecasts; without fresh ones, nodes have the site's weights", "cause", trouble)
 	}
+	s.trouble = trouble
 }
 
+// apply sets the nodes that must change, one weight at a time. Steering raises the heaviest first and restoring lowers
+// the lightest first, so that the site's order also holds between two updates, and if the rest never happen.
 func (s *Steerer) apply(targets []Target) error {
-	changed := 0
-	for _, u := range updates(targets) {
-		if err := s.Cluster.SetWeight(u.nodes, u.weight); err != nil {
+	nodes, changed := map[uint32][]string{}, 0
+	for _, t := range targets {
+		if t.Want != t.Weight {
+			nodes[t.Want] = append(nodes[t.Want], t.Name)
+			changed++
+		}
+	}
+	weights, known := slices.Sorted(maps.Keys(nodes)), countKnown(targets)
+	if known > 0 {
+		slices.Reverse(weights)
+	}
+	for _, weight := range weights {
+		if err := s.Cluster.SetWeight(nodes[weight], weight); err != nil {
 			return err
 		}
-		changed += len(u.nodes)
 	}
-	switch known := countKnown(targets); {
+	switch {
 	case changed == 0:
 	case known == 0:
 		s.Log.Info("restored the site's weights", "changed", changed)

@@ -10,11 +10,7 @@
 // an administrator has set, and can recover the site's.
 package slurm
 
-import (
-	"fmt"
-	"maps"
-	"slices"
-)
+import "fmt"
 
 const (
 	steeredBase   = 3_000_000_000
@@ -103,29 +99,4 @@ func countKnown(targets []Target) (known int) {
 		}
 	}
 	return known
-}
-
-// update gives some nodes one weight.
-type update struct {
-	weight uint32
-	nodes  []string
-}
-
-// updates groups the nodes that must change by their new weight. Steering raises the heaviest first and restoring lowers
-// the lightest first, so that the site's order also holds between two updates, and if the rest never happen.
-func updates(targets []Target) []update {
-	changed := map[uint32][]string{}
-	for _, t := range targets {
-		if t.Want != t.Weight {
-			changed[t.Want] = append(changed[t.Want], t.Name)
-		}
-	}
-	var list []update
-	for _, weight := range slices.Sorted(maps.Keys(changed)) {
-		list = append(list, update{weight, changed[weight]})
-	}
-	if countKnown(targets) > 0 {
-		slices.Reverse(list)
-	}
-	return list
 }
