@@ -2,7 +2,6 @@ package columnar
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"github.com/apache/arrow/go/v15/arrow"
@@ -11,10 +10,10 @@ import (
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
-func openStream(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, batches, error) {
+func openStream(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, batches) {
 	for offset := int64(0); offset < r.Size(); {
 		if int32At(r, offset) != -1 {
-			return nil, nil, errors.New("a message lacks its marker")
+			panic("a message lacks its marker")
 		}
 		length := int32At(r, offset+4)
 		if length == 0 {
@@ -25,16 +24,14 @@ func openStream(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, batch
 		offset += 8 + length + body
 	}
 	reader, err := ipc.NewReader(r, ipc.WithAllocator(mem))
-	if err != nil {
-		return nil, nil, err
-	}
-	return reader.Schema().Fields(), pick(reader.Read), nil
+	must(err)
+	return reader.Schema().Fields(), pick(reader.Read)
 }
 
-func openArrowFile(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, batches, error) {
+func openArrowFile(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, batches) {
 	const tail = 4 + 6 // the footer's length and the magic
 	if string(readAt(r, r.Size()-6, 6)) != arrowMagic[:6] {
-		return nil, nil, errors.New("the footer is missing")
+		panic("the footer is missing")
 	}
 	length := int32At(r, r.Size()-tail)
 	footer := root(readAt(r, r.Size()-tail-length, length))
@@ -52,22 +49,21 @@ func openArrowFile(r *io.SectionReader, mem memory.Allocator) ([]arrow.Field, ba
 		}
 	}
 	reader, err := ipc.NewFileReader(r, ipc.WithAllocator(mem))
-	if err != nil {
-		return nil, nil, err
-	}
-	return reader.Schema().Fields(), pick(reader.Read), nil
+	must(err)
+	return reader.Schema().Fields(), pick(reader.Read)
 }
 
 func pick(read func() (arrow.Record, error)) batches {
-	return func(columns []int) (arrays []arrow.Array, err error) {
+	return func(columns []int) (arrays []arrow.Array) {
 		record, err := read()
-		if err != nil {
-			return nil, err
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
+			return nil
 		}
+		must(err)
 		for _, i := range columns {
 			arrays = append(arrays, record.Column(i))
 		}
-		return arrays, nil
+		return arrays
 	}
 }
 

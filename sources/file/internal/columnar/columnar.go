@@ -2,7 +2,7 @@
 //
 // The Arrow library trusts the lengths in a file: a damaged one makes it panic, or allocate so much that the
 // process dies. This package checks lengths before the library sees them, caps its allocations, keeps it on the
-// caller's goroutine, and turns its panics into errors.
+// caller's goroutine, and turns its panics into errors. Its own faults take the same way, up to [Open] or [Table.Next].
 package columnar
 
 import (
@@ -31,9 +31,9 @@ func Recognise(head []byte) bool {
 		bytes.HasPrefix(head, []byte(parquetMagic))
 }
 
-// batches returns the next stretch of the given columns, all of one length, or io.EOF. Every call names the same
-// columns. The arrays are valid until the next call.
-type batches func(columns []int) ([]arrow.Array, error)
+// batches returns the next stretch of the given columns, all of one length, or nil at the end. Every call names the
+// same columns. The arrays are valid until the next call.
+type batches func(columns []int) []arrow.Array
 
 // Table is an open file.
 type Table struct {
@@ -57,17 +57,17 @@ func Open(r *io.SectionReader) (t *Table, err error) {
 	switch string(readAt(r, 0, 4)) {
 	case parquetMagic:
 		t.format = "Parquet"
-		t.fields, t.next, err = openParquet(r, mem)
+		t.fields, t.next = openParquet(r, mem)
 	case streamMagic:
-		t.fields, t.next, err = openStream(r, mem)
+		t.fields, t.next = openStream(r, mem)
 	default:
-		t.fields, t.next, err = openArrowFile(r, mem)
+		t.fields, t.next = openArrowFile(r, mem)
 	}
 	for _, field := range t.fields {
 		t.Names = append(t.Names, field.Name)
 	}
 	t.cells = make([][]byte, len(t.Names))
-	return t, err
+	return t, nil
 }
 
 // Flat reports whether a column holds single values, as against lists or structures.
@@ -85,8 +85,8 @@ func (t *Table) MayName(column int) bool {
 func (t *Table) Next(columns []int) (cells [][]byte, err error) {
 	defer t.explain(&err)
 	for t.batch == nil || t.row >= t.batch[0].Len() {
-		if t.batch, err = t.next(columns); err != nil {
-			return nil, err
+		if t.batch = t.next(columns); t.batch == nil {
+			return nil, io.EOF
 		}
 		t.row = 0
 	}
@@ -97,13 +97,10 @@ func (t *Table) Next(columns []int) (cells [][]byte, err error) {
 	return t.cells, nil
 }
 
-// explain must be deferred. It turns a panic into an error, and names the format in any error.
+// explain must be deferred. It turns a panic into an error that names the format.
 func (t *Table) explain(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%v", cause)
-	}
-	if *err != nil && *err != io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
-		*err = fmt.Errorf("%s data is damaged, cut short or unsupported: %s", t.format, (*err).Error())
+		*err = fmt.Errorf("%s data is damaged, cut short or unsupported: %v", t.format, cause)
 	}
 }
 

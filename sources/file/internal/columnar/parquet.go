@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -39,10 +38,10 @@ type parquetFile struct {
 	left    int64
 }
 
-func openParquet(r *io.SectionReader, mem memory.Allocator) (fields []arrow.Field, next batches, err error) {
+func openParquet(r *io.SectionReader, mem memory.Allocator) (fields []arrow.Field, next batches) {
 	const tail = 4 + 4 // the footer's length and the magic
 	if string(readAt(r, r.Size()-4, 4)) != parquetMagic {
-		return nil, nil, errors.New("the footer is missing")
+		panic("the footer is missing")
 	}
 	length := int32At(r, r.Size()-tail)
 	checkFooter(readAt(r, r.Size()-tail-length, length))
@@ -50,19 +49,12 @@ func openParquet(r *io.SectionReader, mem memory.Allocator) (fields []arrow.Fiel
 	properties := parquet.NewReaderProperties(mem)
 	properties.BufferedStreamEnabled, properties.BufferSize = true, 64<<10
 	raw, err := file.NewParquetReader(r, file.WithReadProps(properties))
-	if err != nil {
-		return nil, nil, err
-	}
+	must(err)
 	// The library would read a stored Arrow schema unchecked, and then not heed the part that matters here.
-	stored, err := storedFields(raw.MetaData().KeyValueMetadata().FindValue("ARROW:schema"), mem)
-	if err != nil {
-		return nil, nil, err
-	}
+	stored := storedFields(raw.MetaData().KeyValueMetadata().FindValue("ARROW:schema"), mem)
 	raw.MetaData().FileMetaData.KeyValueMetadata = nil
 	reader, err := pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: parquetBatchRows}, mem)
-	if err != nil {
-		return nil, nil, err
-	}
+	must(err)
 	for i, column := range reader.Manifest.Fields {
 		field := *column.Field
 		if i < len(stored) && stored[i].Type.ID() == arrow.DURATION && field.Type.ID() == arrow.INT64 {
@@ -80,50 +72,42 @@ func openParquet(r *io.SectionReader, mem memory.Allocator) (fields []arrow.Fiel
 		}
 		fields = append(fields, field)
 	}
-	return fields, (&parquetFile{file: r, reader: reader, fields: fields, mem: mem, left: raw.NumRows()}).next, nil
+	return fields, (&parquetFile{file: r, reader: reader, fields: fields, mem: mem, left: raw.NumRows()}).next
 }
 
-func storedFields(encoded *string, mem memory.Allocator) ([]arrow.Field, error) {
+func storedFields(encoded *string, mem memory.Allocator) []arrow.Field {
 	if encoded == nil {
-		return nil, nil
+		return nil
 	}
 	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(*encoded, "="))
-	if err != nil {
-		return nil, err
-	}
-	fields, _, err := openStream(io.NewSectionReader(bytes.NewReader(message), 0, int64(len(message))), mem)
-	return fields, err
+	must(err)
+	fields, _ := openStream(io.NewSectionReader(bytes.NewReader(message), 0, int64(len(message))), mem)
+	return fields
 }
 
-func (p *parquetFile) next(columns []int) ([]arrow.Array, error) {
+func (p *parquetFile) next(columns []int) []arrow.Array {
 	if p.left <= 0 {
-		return nil, io.EOF
+		return nil
 	}
 	for _, i := range columns[len(p.columns):] {
-		if err := p.openColumn(i); err != nil {
-			return nil, err
-		}
+		p.openColumn(i)
 	}
 	rows := min(p.left, parquetBatchRows)
 	p.left -= rows
 	var arrays []arrow.Array
 	for i, column := range p.columns {
 		chunks, err := column.NextBatch(rows)
-		if err != nil {
-			return nil, fmt.Errorf("read a column: %w", err)
-		}
+		must(err)
 		if int64(chunks.Len()) != rows {
-			return nil, errors.New("a column has fewer rows than the footer says")
+			panic("a column has fewer rows than the footer says")
 		}
 		whole, err := array.Concatenate(chunks.Chunks(), p.mem)
-		if err != nil {
-			return nil, err
-		}
+		must(err)
 		data := whole.Data()
 		arrays = append(arrays, array.MakeFromData(
 			array.NewData(p.fields[columns[i]].Type, data.Len(), data.Buffers(), nil, data.NullN(), data.Offset())))
 	}
-	return arrays, nil
+	return arrays
 }
 
 func checkEncodings(raw *file.Reader, field *pqarrow.SchemaField) error {
@@ -141,22 +125,18 @@ func checkEncodings(raw *file.Reader, field *pqarrow.SchemaField) error {
 	return nil
 }
 
-func (p *parquetFile) openColumn(i int) error {
+func (p *parquetFile) openColumn(i int) {
 	field := &p.reader.Manifest.Fields[i]
 	if !field.IsLeaf() {
-		return fmt.Errorf("column %q is nested", field.Field.Name)
+		panic(fmt.Sprintf("column %q is nested", field.Field.Name))
 	}
 	raw := p.reader.ParquetReader()
-	if err := checkEncodings(raw, field); err != nil {
-		return err
-	}
+	must(checkEncodings(raw, field))
 	groups := make([]int, raw.NumRowGroups())
 	for g := range groups {
 		groups[g] = g
 		chunk, err := raw.MetaData().RowGroup(g).ColumnChunk(field.ColIndex)
-		if err != nil {
-			return err
-		}
+		must(err)
 		start := chunk.DataPageOffset()
 		if chunk.HasDictionaryPage() && chunk.DictionaryPageOffset() > 0 {
 			start = min(start, chunk.DictionaryPageOffset())
@@ -165,6 +145,6 @@ func (p *parquetFile) openColumn(i int) error {
 		checkPages(io.NewSectionReader(p.file, start, chunk.TotalCompressedSize()), chunk.Compression() == compress.Codecs.Snappy)
 	}
 	column, err := p.reader.GetFieldReader(context.Background(), i, map[int]bool{field.ColIndex: true}, groups)
+	must(err)
 	p.columns = append(p.columns, column)
-	return err
 }
