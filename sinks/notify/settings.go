@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"loadcast/internal/secure"
-	"loadcast/pipeline"
 )
 
 // Settings say who receives alerts. The log always does.
@@ -20,7 +19,7 @@ type Settings struct {
 	WebhookToken      string            `yaml:"webhook_token" help:"Bearer token for the webhook." secret:"true"`
 	CAFile            string            `yaml:"ca_file" help:"PEM file of the certificates to trust, in place of the system's."`
 	Labels            map[string]string `yaml:"labels" help:"Labels to add to every alert, such as the cluster's name."`
-	MinSeverity       string            `yaml:"min_severity" help:"Least severity that Alertmanager and the webhook are sent: info, warning or page."`
+	MinSeverity       string            `yaml:"min_severity" help:"Least severity that Alertmanager and the webhook are sent." oneof:"info warning page"`
 	Resend            time.Duration     `yaml:"resend" help:"How often firing alerts are repeated to Alertmanager, which ends them after four missed repeats." min:"1s"`
 	MaxAge            time.Duration     `yaml:"max_age" help:"Events older than this by the wall clock are history, and raise no notification." min:"1s"`
 }
@@ -45,9 +44,6 @@ func (s *Settings) Check() map[string]string {
 	}
 	if _, err := secure.ParseURL(s.Webhook); err != nil && s.Webhook != "" {
 		problems["webhook"] = err.Error()
-	}
-	if _, known := pipeline.ParseSeverity(s.MinSeverity); !known && s.MinSeverity != "" {
-		problems["min_severity"] = fmt.Sprintf("%q is not a severity; use info, warning or page", s.MinSeverity)
 	}
 	for key, token := range map[string]string{"alertmanager_token": s.AlertmanagerToken, "webhook_token": s.WebhookToken} {
 		if strings.ContainsFunc(token, unicode.IsControl) {

@@ -199,17 +199,13 @@ func (p *pass) querySample(legends *legends, legend string, seconds, value []byt
 	if err != nil {
 		return err
 	}
-	event := map[string]string{"time": string(seconds), "value": string(value)}
-	if host := cmp.Or(name.host, p.host); host != "" {
-		event["host"] = host
-	}
-	if name.metric != "" {
-		event["metric"] = name.metric
-	}
-	if name.device != "" {
-		event["device"] = name.device
-	}
-	record, err := json.Marshal(event)
+	record, err := json.Marshal(struct {
+		Time   string `json:"time"`
+		Value  string `json:"value"`
+		Host   string `json:"host,omitempty"`
+		Metric string `json:"metric,omitempty"`
+		Device string `json:"device,omitempty"`
+	}{string(seconds), string(value), cmp.Or(name.host, p.host), name.metric, name.device})
 	if err != nil {
 		return err
 	}

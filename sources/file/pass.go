@@ -96,7 +96,7 @@ func (p *pass) prepare() (err error) {
 	times.Notify, times.Order = p.notice, cmp.Or(p.in.locale.dates, times.Order)
 	times.SawOrder = func(shown parse.DateOrder, text []byte) { p.in.locale.orders[shown].note(text, p.line) }
 	times.Repeated = func(gap time.Duration) { p.gap = gap }
-	p.zone, p.hours = times.Zone, map[repeatedHour]*hourOrder{}
+	p.zone, p.hours, p.hostTags = times.Zone, map[repeatedHour]*hourOrder{}, map[string]pipeline.Tags{}
 	p.builder = fields.NewBuilder(times, p.Input.Mappings)
 	p.builder.WantTags(p.Input.Tags)
 	return p.builder.Assume(p.host, p.Kind)

@@ -9,6 +9,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"iter"
 	"log/slog"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -78,10 +80,10 @@ func Read(ctx context.Context, paths []string, o Options, yield func(*pipeline.E
 		}
 		r.size += in.size
 	}
-	ordered, err := r.checkAll(ctx)
+	err := r.checkAll(ctx)
 	switch {
 	case err != nil:
-	case ordered && len(paths) <= maxOpenFiles:
+	case len(paths) <= maxOpenFiles && !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.order.falls > 0 }):
 		err = r.mergeFiles(ctx, yield)
 	default:
 		err = r.sortFiles(ctx, yield)
@@ -90,19 +92,15 @@ func Read(ctx context.Context, paths []string, o Options, yield func(*pipeline.E
 }
 
 func newReading(o Options) *reading {
-	if o.Log == nil {
-		o.Log = slog.New(slog.DiscardHandler)
-	}
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Progress == nil {
 		o.Progress = func(string, int64, int64) {}
 	}
-	if o.Input.MaxRecordBytes == 0 {
-		o.Input.MaxRecordBytes = decode.Defaults().MaxRecordBytes
-	}
+	o.Input.MaxRecordBytes = cmp.Or(o.Input.MaxRecordBytes, decode.Defaults().MaxRecordBytes)
 	return &reading{Options: o, skips: NewSkipLog(o.Log), noticed: map[string]bool{}}
 }
 
-func (r *reading) checkAll(ctx context.Context) (ordered bool, err error) {
+func (r *reading) checkAll(ctx context.Context) error {
 	advance := meter("checking", r.size, r.Progress)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -114,14 +112,7 @@ func (r *reading) checkAll(ctx context.Context) (ordered bool, err error) {
 		})
 	}
 	_ = group.Wait() // the error to report is that of the first file, not the quickest
-	ordered = true
-	for i, in := range r.inputs {
-		if errs[i] != nil {
-			return false, errs[i]
-		}
-		ordered = ordered && in.order.falls == 0
-	}
-	return ordered, nil
+	return cmp.Or(errs...)
 }
 
 var errStopped = errors.New("stopped")

@@ -1,7 +1,5 @@
 package file
 
-import "loadcast/pipeline"
-
 // Where a file gives each series a column or a legend, its tags are not in the rows that the events are made of. They
 // are noted for the host instead.
 
@@ -27,9 +25,6 @@ func (p *pass) noteCells(host string, header []string, cells [][]byte) {
 
 func (p *pass) keepTags(host string) {
 	if tags := p.builder.Tags(); tags != "" {
-		if p.hostTags == nil {
-			p.hostTags = map[string]pipeline.Tags{}
-		}
 		p.hostTags[host] = tags
 	}
 }

@@ -76,12 +76,6 @@ func newClient(q *Query, o *Options) (*client, error) {
 	return c, err
 }
 
-// beginPage starts the count of bytes. No query may be running.
-func (c *client) beginPage(divisible bool) {
-	c.received.Store(0)
-	c.divisible = divisible
-}
-
 // failure is an error of one attempt, with what may cure it.
 type failure struct {
 	error

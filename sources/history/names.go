@@ -68,7 +68,7 @@ func newNames(input decode.Settings, q *Query) (*names, error) {
 	}
 	for _, name := range mentioned {
 		if strings.Contains(name, ".") {
-			n.dotted[withoutDots(name)] = name
+			n.dotted[strings.ReplaceAll(name, ".", "_")] = name
 		}
 	}
 	for _, tag := range slices.Sorted(maps.Keys(q.Where)) {
@@ -76,8 +76,6 @@ func newNames(input decode.Settings, q *Query) (*names, error) {
 	}
 	return n, nil
 }
-
-func withoutDots(name string) string { return strings.ReplaceAll(name, ".", "_") }
 
 // tagsOf returns the tags that a mapping names.
 func tagsOf(m *decode.Mapping) []string {
@@ -212,11 +210,7 @@ var labelName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
 func anyOf(texts ...string) string {
 	patterns := make([]string, len(texts))
 	for i, text := range texts {
-		parts := strings.Split(text, "*")
-		for j := range parts {
-			parts[j] = regexp.QuoteMeta(parts[j])
-		}
-		patterns[i] = strings.Join(parts, ".*")
+		patterns[i] = strings.ReplaceAll(regexp.QuoteMeta(text), `\*`, ".*")
 	}
 	return strings.Join(patterns, "|")
 }

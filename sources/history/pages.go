@@ -53,7 +53,8 @@ func (r *reading) eachPage(ctx context.Context, requests []request, use func([]s
 
 // fetchPage returns the series of all requests, and the size of the replies.
 func (r *reading) fetchPage(ctx context.Context, requests []request, from, steps int64) (page []series, bytes int64, err error) {
-	r.client.beginPage(steps > 1)
+	r.client.received.Store(0)
+	r.client.divisible = steps > 1
 	found := make([][]series, len(requests))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelQueries)

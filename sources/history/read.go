@@ -88,12 +88,6 @@ type Counts struct {
 	Skipped    map[pipeline.Reason]int64
 }
 
-// database is what differs between Prometheus and InfluxDB.
-type database interface {
-	// find returns the requests for every stored metric that the mappings take, and the names of the others.
-	find(ctx context.Context, q *Query, n *names) (requests []request, others []string, err error)
-}
-
 // request reads one stored metric.
 type request struct {
 	name string
@@ -125,7 +119,6 @@ type reading struct {
 	warned  map[[2]string]bool
 	point   fields.Point
 	events  []pipeline.Event
-	numbers []byte
 }
 
 // Read calls yield with every event of the period, by time. The event is valid only during the call, and an error of
@@ -145,11 +138,12 @@ func Read(ctx context.Context, q Query, o Options, yield func(*pipeline.Event) e
 		return Counts{}, err
 	}
 	defer c.http.CloseIdleConnections()
-	var db database = prometheus{c}
+	// find returns the requests for every stored metric that the mappings take, and the names of the others.
+	find := prometheus{c}.find
 	if q.InfluxDB != "" {
-		db = influxDB{c}
+		find = influxDB{c}.find
 	}
-	requests, others, err := db.find(ctx, &q, n)
+	requests, others, err := find(ctx, &q, n)
 	if err != nil {
 		return Counts{}, err
 	}
@@ -240,12 +234,8 @@ func (r *reading) yieldPage(page []series, yield func(*pipeline.Event) error) er
 			Metric: append(p.Metric[:0], first.metric...), Pairs: append(p.Pairs[:0], first.tags...), Tags: len(first.tags),
 			Time: cells[0].time, Timed: true,
 		}
-		r.numbers = r.numbers[:0]
 		for ; len(cells) > 0 && cells[0].time == p.Time && columns[cells[0].column].identity == first.identity; cells = cells[1:] {
-			field := columns[cells[0].column].field
-			start := len(r.numbers)
-			r.numbers = strconv.AppendFloat(append(r.numbers, field...), cells[0].value, 'g', -1, 64)
-			p.Add(r.numbers[start:][:len(field)], r.numbers[start+len(field):])
+			p.Add([]byte(columns[cells[0].column].field), strconv.AppendFloat(nil, cells[0].value, 'g', -1, 64))
 		}
 		if err := r.yieldPoint(yield); err != nil {
 			return err
@@ -255,13 +245,7 @@ func (r *reading) yieldPage(page []series, yield func(*pipeline.Event) error) er
 }
 
 // identity returns a text that only equal sets of tags share.
-func identity(tags map[string]string) string {
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		text.WriteString("\xff" + name + "\xff" + tags[name])
-	}
-	return text.String()
-}
+func identity(tags map[string]string) string { return fmt.Sprintf("%q", tags) }
 
 func (r *reading) yieldPoint(yield func(*pipeline.Event) error) error {
 	events, matched, err := r.builder.Map(r.events[:0], &r.point)

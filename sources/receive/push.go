@@ -146,7 +146,7 @@ func (r *Receiver) send(ctx context.Context, space *workspace) error {
 		if err != nil {
 			err = fmt.Errorf("store the events in Kafka: %w", err)
 		}
-		if r.unstored.set(err); err != nil {
+		if r.unstored.Store(&err); err != nil {
 			return err
 		}
 	}

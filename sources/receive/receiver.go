@@ -60,19 +60,7 @@ type Receiver struct {
 	// logs has a limiter for each class of status, so that one sender's bad data does not hide an outage.
 	logs [6]*rate.Limiter
 	// unreachable is the outcome of the last probe of Kafka, and unstored that of the last write.
-	unreachable, unstored outcome
-}
-
-// outcome is an error or nil, for concurrent use.
-type outcome struct{ err atomic.Pointer[error] }
-
-func (o *outcome) set(err error) { o.err.Store(&err) }
-
-func (o *outcome) get() error {
-	if err := o.err.Load(); err != nil {
-		return *err
-	}
-	return nil
+	unreachable, unstored atomic.Pointer[error]
 }
 
 // Listen binds the configured address, and does not connect to Kafka yet. The caller must call [Receiver.Close].
@@ -92,7 +80,8 @@ func Listen(c Config) (*Receiver, error) {
 	for i := range r.logs {
 		r.logs[i] = rate.NewLimiter(rate.Every(logEvery), logBurst)
 	}
-	r.unreachable.set(fmt.Errorf("connecting to %q", cluster.Brokers()))
+	r.unreachable.Store(new(fmt.Errorf("connecting to %q", cluster.Brokers())))
+	r.unstored.Store(new(error))
 	if r.server, err = c.Settings.endpoint().Bind(r.routes(), c.Log); err != nil {
 		cluster.Close()
 		return nil, err
@@ -130,7 +119,7 @@ func (r *Receiver) watch(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if r.unreachable.set(err); err != nil && r.logs[5].Allow() {
+		if r.unreachable.Store(&err); err != nil && r.logs[5].Allow() {
 			r.config.Log.Warn("the receiver cannot reach Kafka", "cause", err)
 		}
 		r.survey.Log(r.config.Log, time.Now())
@@ -144,7 +133,7 @@ func (r *Receiver) watch(ctx context.Context) {
 
 // Warning returns nil, or why what is pushed comes to nothing: Kafka refused the last write, or no request has held an
 // event. It does not block.
-func (r *Receiver) Warning() error { return cmp.Or(r.unstored.get(), r.survey.Warning()) }
+func (r *Receiver) Warning() error { return cmp.Or(*r.unstored.Load(), r.survey.Warning()) }
 
 func (r *Receiver) routes() http.Handler {
 	mux := http.NewServeMux()
@@ -189,7 +178,7 @@ func (r *Receiver) guard(handler http.Handler) http.Handler {
 // readiness needs no token, for probes. The causes name servers and metrics, so those do need it.
 func (r *Receiver) readiness(w http.ResponseWriter, request *http.Request) {
 	_, refused := r.config.Settings.endpoint().Admit(request)
-	switch err, warning := r.unreachable.get(), r.Warning(); {
+	switch err, warning := *r.unreachable.Load(), r.Warning(); {
 	case err != nil && refused != nil:
 		http.Error(w, "kafka: not ready", http.StatusServiceUnavailable)
 	case err != nil:
