@@ -106,6 +106,8 @@ func TestPlaceholdersAndValuesPastABound(t *testing.T) {
 		{"no CPU state", cpu + "0 1000000000\n" + cpu + "100 2000000000\n", none, "value=100|used 1, skipped 1 (missing_value 1)"},
 		{"MIG mode", "timestamp, index, mig.mode.current, utilization.gpu [%]\n10, 0, Enabled, 0 %\n10, 1, Disabled, 0 %\n",
 			Options{Host: "a"}, `device="1"|used 1, skipped 1`},
+		{"MIG mode of the only GPU", "timestamp, mig.mode.current, utilization.gpu [%]\n10, Enabled, 0 %\n20, Disabled, 5 %\n",
+			Options{Host: "a"}, "value=5|used 1, skipped 1"},
 		{"a pod in a table", "time,Hostname,pod,node,gpu,utilization\n10,p-1,p-1,a,0,5\n", none, "gpu a "},
 		{"a pod in labels", fmt.Sprintf(dcgm, "kubernetes_node"), none, "gpu a "},
 		{"a pod, as advised", fmt.Sprintf(dcgm, "machine"), Options{Columns: []string{"host=machine"}}, "gpu a "},

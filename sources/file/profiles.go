@@ -98,9 +98,14 @@ func nvidiaProfile(p *pass, header []string, first [][]byte) (profile, bool) {
 // assumeOneGPU names the GPU of a log that does not, and checks that there is just one. Several would show as
 // bursts of rows a few milliseconds apart, with far longer gaps between the bursts.
 func assumeOneGPU(p *pass, known *profile) {
-	width, zero := len(known.header), []byte("0")
+	width, zero, refuseMIG := len(known.header), []byte("0"), known.convert
 	known.header = append(known.header, "gpu")
-	known.convert = func(cells [][]byte) ([][]byte, error) { return append(cells[:width], zero), nil }
+	known.convert = func(cells [][]byte) ([][]byte, error) {
+		if cells = append(cells[:width], zero); refuseMIG != nil {
+			return refuseMIG(cells)
+		}
+		return cells, nil
+	}
 	var rows, bursts, last, lastGap int64
 	known.observe = func(t int64) {
 		gap := max(t-last, last-t)
