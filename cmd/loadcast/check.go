@@ -45,7 +45,7 @@ It also loads the certificates that they name. It uses the network only with --c
 	return cmd
 }
 
-// checkCertificates loads the files that would otherwise stop a worker as it starts.
+// checkCertificates loads the files that would otherwise stop a command as it starts.
 func checkCertificates(s *config.Settings) error {
 	var mistakes config.Mistakes
 	if cluster, err := kafkaconn.Open(s.Kafka); err != nil {
@@ -53,16 +53,19 @@ func checkCertificates(s *config.Settings) error {
 	} else {
 		cluster.Close()
 	}
-	if _, err := secure.TLS(s.Influx.CAFile); err != nil {
-		mistakes = append(mistakes, "influx.ca_file: "+err.Error())
-	}
-	if _, err := secure.TLS(s.Notify.CAFile); err != nil {
-		mistakes = append(mistakes, "notify.ca_file: "+err.Error())
-	}
-	if s.HTTP.CertFile != "" {
-		if _, err := tls.LoadX509KeyPair(s.HTTP.CertFile, s.HTTP.KeyFile); err != nil {
-			mistakes = append(mistakes, "http.cert_file and http.key_file: "+err.Error())
+	for _, ca := range []struct{ section, file string }{{"influx", s.Influx.CAFile}, {"notify", s.Notify.CAFile}, {"history", s.History.CAFile}} {
+		if _, err := secure.TLS(ca.file); err != nil {
+			mistakes = append(mistakes, ca.section+".ca_file: "+err.Error())
 		}
+	}
+	checkPair := func(section, certFile, keyFile string) {
+		if _, err := tls.LoadX509KeyPair(certFile, keyFile); err != nil && certFile != "" {
+			mistakes = append(mistakes, fmt.Sprintf("%s.cert_file and %[1]s.key_file: %v", section, err))
+		}
+	}
+	checkPair("http", s.HTTP.CertFile, s.HTTP.KeyFile)
+	if r := &s.Receive; r.CertFile != s.HTTP.CertFile || r.KeyFile != s.HTTP.KeyFile { // by default they are the same
+		checkPair("receive", r.CertFile, r.KeyFile)
 	}
 	if mistakes == nil {
 		return nil

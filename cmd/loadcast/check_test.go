@@ -18,14 +18,15 @@ func TestCheckLoadsEveryCertificate(t *testing.T) {
 	if err := os.WriteFile(path, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, key := range []string{"KAFKA_TLS_CA", "INFLUX_CA", "NOTIFY_CA", "HTTP_CERT", "HTTP_KEY"} {
+	for _, key := range []string{"KAFKA_TLS_CA", "INFLUX_CA", "NOTIFY_CA", "HTTP_CERT", "HTTP_KEY", "RECEIVE_KEY", "HISTORY_CA"} {
 		t.Setenv("LOADCAST_"+key+"_FILE", path)
 	}
+	t.Setenv("LOADCAST_RECEIVE_CERT_FILE", path+".missing")
 	var out strings.Builder
 	if status := execute(t.Context(), []string{"check"}, &out, &out); status != 2 {
 		t.Errorf("got status %d, want 2", status)
 	}
-	for _, want := range []string{"kafka.tls", "influx.ca_file", "notify.ca_file", "http.cert_file"} {
+	for _, want := range []string{"kafka.tls", "influx.ca_file", "notify.ca_file", "http.cert_file", "receive.cert_file", "history.ca_file"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the output lacks %q:\n%s", want, &out)
 		}
