@@ -183,6 +183,7 @@ func TestBadParameters(t *testing.T) {
 	for target, want := range map[string]string{
 		"forecasts?kind=gpu":                  "use cpu, io, gpu_idle, gpu_util, disk or metric",
 		"forecasts?hots=a":                    `unknown parameter \"hots\"; use host,`,
+		"quantile?host=cn9&kind=cpu&mesure=x": "device, kind, measure",
 		"forecasts?limit=0&cursor=x":          "from 1 to 100000. cursor is",
 		"forecasts?limit=1&limit=2":           "more than once",
 		"forecasts?host=%zz":                  "invalid URL escape",

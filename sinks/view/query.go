@@ -47,7 +47,7 @@ func newQuery(r *http.Request) *query {
 func (q *query) done() error {
 	for _, name := range slices.Sorted(maps.Keys(q.values)) {
 		if !slices.Contains(q.known, name) {
-			q.problems = append(q.problems, "unknown parameter "+strconv.Quote(name)+"; use "+strings.Join(q.known, ", "))
+			q.problems = append(q.problems, "unknown parameter "+strconv.Quote(name)+"; use "+strings.Join(slices.Compact(q.known), ", "))
 			break
 		}
 	}
@@ -173,9 +173,7 @@ func (q *query) quantiles() []float64 {
 func (q *query) kinds() (kinds []pipeline.Kind) {
 	for _, name := range q.list("kind") {
 		var kind pipeline.Kind
-		if err := kind.UnmarshalText([]byte(name)); err != nil {
-			q.problems = append(q.problems, err.Error())
-		}
+		q.note(kind.UnmarshalText([]byte(name)))
 		kinds = append(kinds, kind)
 	}
 	return kinds
