@@ -67,13 +67,13 @@ func (v *View) accuracy(r *http.Request) (any, error) {
 	q := newQuery(r)
 	selected := q.selection()
 	list := &accuracyList{envelope: envelope{Complete: v.config.Loaded()}, Series: []seriesAccuracy{}}
-	pools, leads := kindPools{}, leadPools{}
+	pools := kindPools{}
 	err := q.read(v, func(c *cluster) {
 		list.AsOf = utc(c.asOf)
 		for h, s := range selected.all(c) {
 			if !c.stale(h, s) {
 				pools.add(s)
-				leads.add(s)
+				pools[s.Kind].leads.add(s)
 			}
 		}
 		list.NextCursor = selected.page(c, func(h *host, s *series) {
@@ -89,9 +89,6 @@ func (v *View) accuracy(r *http.Request) (any, error) {
 		})
 	})
 	list.Kinds = pools.summary()
-	for i := range list.Kinds {
-		list.Kinds[i].Leads = leads.summary(list.Kinds[i].Kind)
-	}
 	return list, err
 }
 
@@ -101,6 +98,8 @@ type kindPool struct {
 	oneStep  pool
 	leaders  map[string]int
 	outlooks map[string]*pool
+	// leads is empty unless the caller adds to it.
+	leads leadPools
 }
 
 type pool struct {
@@ -112,7 +111,7 @@ type pool struct {
 func (pools kindPools) add(s *series) {
 	kind := pools[s.Kind]
 	if kind == nil {
-		kind = &kindPool{leaders: map[string]int{}, outlooks: map[string]*pool{}}
+		kind = &kindPool{leaders: map[string]int{}, outlooks: map[string]*pool{}, leads: leadPools{}}
 		pools[s.Kind] = kind
 	}
 	kind.oneStep.add(&s.Accuracy)
@@ -131,7 +130,7 @@ func (pools kindPools) add(s *series) {
 func (pools kindPools) summary() []kindAccuracy {
 	kinds := []kindAccuracy{}
 	for _, kind := range slices.Sorted(maps.Keys(pools)) {
-		row := kindAccuracy{kind, pools[kind].oneStep.score(), pools[kind].leaders, map[string]pooledScore{}, nil}
+		row := kindAccuracy{kind, pools[kind].oneStep.score(), pools[kind].leaders, map[string]pooledScore{}, pools[kind].leads.summary()}
 		for name, outlook := range pools[kind].outlooks {
 			pooled := outlook.score()
 			if name == chanceOutlook {

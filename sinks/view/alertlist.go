@@ -48,13 +48,10 @@ const digestRows = 5
 
 func (c *cluster) digestAlerts(wanted *search) alertsDigest {
 	found := c.findAlerts(wanted)
-	digest := alertsDigest{countAlerts(found), []alert{}}
+	counts := countAlerts(found)
 	found = slices.DeleteFunc(found, func(a *pipeline.Alert) bool { return !a.Firing() })
 	slices.SortFunc(found, compareAlerts)
-	for _, a := range found[:min(len(found), digestRows)] {
-		digest.Worst = append(digest.Worst, c.alert(a))
-	}
-	return digest
+	return alertsDigest{counts, firstRows(found, digestRows, c.alert)}
 }
 
 func countAlerts(alerts []*pipeline.Alert) alertCounts {

@@ -49,22 +49,32 @@ func (v *View) alerts(r *http.Request) (any, error) {
 	if q.choice("order", "latest", "worst") == "worst" {
 		order = compareAlerts
 	}
-	var list *alertList
-	loaded := v.config.Loaded()
+	selected := func(a *pipeline.Alert) bool {
+		_, now := a.Change()
+		if a.Rule.OfHost() && len(wanted.kinds)+len(wanted.measures) > 0 {
+			return false
+		}
+		return (state == "any" || state == now) && wanted.allows(a.Series) && a.Rule.Severity() >= least &&
+			(len(rules) == 0 || slices.Contains(rules, a.Rule))
+	}
+	list := &alertList{envelope: envelope{Complete: v.config.Loaded()}}
 	err := q.read(v, func(c *cluster) {
 		hosts := c.among(wanted.hosts)
 		if len(wanted.hosts) == 0 {
 			hosts = slices.Concat(c.groups, hosts)
 		}
-		list = c.alerts(hosts, limit, order, func(a *pipeline.Alert) bool {
-			_, now := a.Change()
-			if a.Rule.OfHost() && len(wanted.kinds)+len(wanted.measures) > 0 {
-				return false
+		var found []*pipeline.Alert
+		for _, h := range hosts {
+			for i := range h.alerts {
+				if a := &h.alerts[i]; selected(a) {
+					found = append(found, a)
+				}
 			}
-			return (state == "any" || state == now) && wanted.allows(a.Series) && a.Rule.Severity() >= least &&
-				(len(rules) == 0 || slices.Contains(rules, a.Rule))
-		})
-		list.Complete = loaded
+		}
+		slices.SortStableFunc(found, order)
+		resolved := countAlerts(found)["resolved"]
+		list.AsOf, list.Firing, list.Resolved = utc(c.asOf), len(found)-resolved, resolved
+		list.Alerts = firstRows(found, limit, c.alert)
 	})
 	return list, err
 }
@@ -109,27 +119,6 @@ func firingFirst(a, b *pipeline.Alert) int {
 		return -1
 	}
 	return 1
-}
-
-// alerts lists the selected alerts of the hosts.
-func (c *cluster) alerts(hosts []*host, limit int, order func(a, b *pipeline.Alert) int, selected func(*pipeline.Alert) bool) *alertList {
-	list := &alertList{envelope: envelope{AsOf: utc(c.asOf)}, Alerts: []alert{}}
-	var all []*pipeline.Alert
-	for _, h := range hosts {
-		for i := range h.alerts {
-			if a := &h.alerts[i]; selected(a) {
-				if all = append(all, a); a.Firing() {
-					list.Firing++
-				}
-			}
-		}
-	}
-	list.Resolved = len(all) - list.Firing
-	slices.SortStableFunc(all, order)
-	for _, a := range all[:min(len(all), limit)] {
-		list.Alerts = append(list.Alerts, c.alert(a))
-	}
-	return list
 }
 
 func (c *cluster) alert(a *pipeline.Alert) alert {

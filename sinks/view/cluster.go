@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -29,15 +30,9 @@ type freshness struct {
 // rewind measures ages from the newest event instead of the clock, for looking at an old trace.
 func (c *cluster) rewind() {
 	if len(c.hosts) > 0 {
-		c.asOf = min(c.asOf, c.newest())
+		newest := slices.MaxFunc(c.hosts, func(a, b *host) int { return cmp.Compare(a.time, b.time) })
+		c.asOf = min(c.asOf, newest.time)
 	}
-}
-
-func (c *cluster) newest() (newest int64) {
-	for _, h := range c.hosts {
-		newest = max(newest, h.time)
-	}
-	return newest
 }
 
 // host returns nil for a host that is unknown or has expired.

@@ -49,11 +49,17 @@ func (q *query) offset() int { return int(q.integer("offset", 0, 0, 1e9)) }
 
 // listPage describes the items from the offset on, or the last page of them if the list has become shorter.
 func listPage[Item, Row any](items []Item, offset int, describe func(Item) Row) listing[Row] {
-	l := listing[Row]{Total: len(items), Offset: min(offset, max(len(items)-1, 0)/pageRows*pageRows), Rows: []Row{}}
-	for _, item := range items[l.Offset:min(l.Offset+pageRows, len(items))] {
-		l.Rows = append(l.Rows, describe(item))
+	offset = min(offset, max(len(items)-1, 0)/pageRows*pageRows)
+	return listing[Row]{len(items), offset, firstRows(items[offset:], pageRows, describe)}
+}
+
+// firstRows describes at most limit items. The result is never nil, which JSON would show as null.
+func firstRows[Item, Row any](items []Item, limit int, describe func(Item) Row) []Row {
+	rows := make([]Row, min(len(items), limit))
+	for i := range rows {
+		rows[i] = describe(items[i])
 	}
-	return l
+	return rows
 }
 
 // sortBy orders items by a key. Those without one go last in either direction, and equal ones keep their order.

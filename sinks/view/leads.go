@@ -67,8 +67,8 @@ func (s *series) leads() (rows []leadAccuracy) {
 	return rows
 }
 
-// leadPools gathers the scores of many series, by kind and lead.
-type leadPools map[pipeline.Kind]map[time.Duration]*leadPool
+// leadPools gathers the scores of many series, by lead.
+type leadPools map[time.Duration]*leadPool
 
 type leadPool struct {
 	// counts has no losses, since series differ in unit.
@@ -78,13 +78,10 @@ type leadPool struct {
 
 func (pools leadPools) add(s *series) {
 	for _, l := range s.leadScores() {
-		if pools[s.Kind] == nil {
-			pools[s.Kind] = map[time.Duration]*leadPool{}
-		}
-		p := pools[s.Kind][l.Lead]
+		p := pools[l.Lead]
 		if p == nil {
 			p = &leadPool{counts: pipeline.LeadScore{Lead: l.Lead}}
-			pools[s.Kind][l.Lead] = p
+			pools[l.Lead] = p
 		}
 		p.counts.Count += l.Count
 		p.counts.Below += l.Below
@@ -96,9 +93,9 @@ func (pools leadPools) add(s *series) {
 	}
 }
 
-func (pools leadPools) summary(kind pipeline.Kind) (rows []pooledLead) {
-	for _, lead := range slices.Sorted(maps.Keys(pools[kind])) {
-		p := pools[kind][lead]
+func (pools leadPools) summary() (rows []pooledLead) {
+	for _, lead := range slices.Sorted(maps.Keys(pools)) {
+		p := pools[lead]
 		rows = append(rows, pooledLead{calibrationOf(&p.counts), p.mean.series, p.mean.score().Skill, p.peak.score().Skill})
 	}
 	return rows
