@@ -1,6 +1,7 @@
 package kafkaconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,35 +15,41 @@ import (
 // Partitions returns the number of a topic's partitions, or [ErrNoTopic]. It creates nothing. A topic that has
 // just grown can show its old count for a few seconds.
 func (c *Cluster) Partitions(ctx context.Context, topic string) (int, error) {
-	count, err := countPartitions(c.client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}}))
+	partitions, err := c.Lookup(ctx, topic)
+	return len(partitions), err
+}
+
+// Lookup is like [Cluster.Partitions], but returns the partitions themselves. Without an error there is at least one.
+func (c *Cluster) Lookup(ctx context.Context, topic string) ([]kafka.Partition, error) {
+	partitions, err := partitionsOf(c.client.Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}}))
 	if err != nil && ctx.Err() == nil {
 		// The cache may be old, and it leaves out a topic that is denied. Only a question by name tells that apart.
-		if count, err = countPartitions(c.describe(ctx, []string{topic})); err == nil {
+		if partitions, err = partitionsOf(c.describe(ctx, []string{topic})); err == nil {
 			c.forgetMetadata()
 		}
 	}
 	if err != nil {
-		return 0, fmt.Errorf("look up topic %q: %w", topic, err)
+		return nil, fmt.Errorf("look up topic %q: %w", topic, err)
 	}
-	return count, nil
+	return partitions, nil
 }
 
-func countPartitions(reply *kafka.MetadataResponse, err error) (int, error) {
+func partitionsOf(reply *kafka.MetadataResponse, err error) ([]kafka.Partition, error) {
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	found := reply.Topics[0]
 	switch {
 	case errors.Is(found.Error, kafka.UnknownTopicOrPartition):
-		return 0, ErrNoTopic
+		return nil, ErrNoTopic
 	case errors.Is(found.Error, kafka.TopicAuthorizationFailed):
-		return 0, ErrTopicDenied
+		return nil, ErrTopicDenied
 	case found.Error != nil:
-		return 0, found.Error
+		return nil, found.Error
 	case len(found.Partitions) == 0:
-		return 0, kafka.LeaderNotAvailable
+		return nil, kafka.LeaderNotAvailable
 	}
-	return len(found.Partitions), nil
+	return found.Partitions, nil
 }
 
 // EnsureTopic creates the topic unless it exists, and returns once it can be used. It leaves an existing topic as
@@ -54,12 +61,8 @@ func (c *Cluster) EnsureTopic(ctx context.Context, config kafka.TopicConfig) err
 	if _, err := c.Partitions(ctx, config.Topic); !errors.Is(err, ErrNoTopic) {
 		return err
 	}
-	if config.NumPartitions == 0 {
-		config.NumPartitions = -1
-	}
-	if config.ReplicationFactor == 0 {
-		config.ReplicationFactor = -1
-	}
+	config.NumPartitions = cmp.Or(config.NumPartitions, -1)
+	config.ReplicationFactor = cmp.Or(config.ReplicationFactor, -1)
 	err := c.createTopic(ctx, config)
 	for _, optional := range []string{"segment.", "min.insync.replicas"} {
 		if errors.Is(err, kafka.PolicyViolation) || errors.Is(err, kafka.InvalidConfiguration) {

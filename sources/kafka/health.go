@@ -85,24 +85,20 @@ func (h *health) err() error {
 // retry calls try until it succeeds, fails with an error that is final, or ctx ends. Refusals are waited out
 // like outages: a permission or a replica can come back, and nothing is lost meanwhile.
 func (h *health) retry(ctx context.Context, final func(error) bool, try func() error) error {
-	err := try()
-	if err == nil {
-		return nil
-	}
 	f := new(fault)
 	defer h.abandon(f)
-	for pause := 50 * time.Millisecond; err != nil; pause = min(2*pause, longestPause) {
-		if ctx.Err() != nil || final(err) {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		err := try()
+		if err != nil && (ctx.Err() != nil || final(err)) {
 			return err
 		}
-		h.set(f, err)
+		if h.set(f, err); err == nil {
+			return nil
+		}
 		if !sleep(ctx, pause) {
 			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
-		err = try()
 	}
-	h.set(f, nil)
-	return nil
 }
 
 func never(error) bool { return false }

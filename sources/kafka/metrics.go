@@ -30,6 +30,9 @@ func newMetrics(registerer prometheus.Registerer, h *health) *metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
+	gauge := func(name, help string) prometheus.Gauge {
+		return with.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	}
 	m := &metrics{
 		records:         counter("loadcast_records_total", "Records read from the input topics, replays included."),
 		events:          counter("loadcast_events_total", "Events given to the models, replays included."),
@@ -42,16 +45,10 @@ func newMetrics(registerer prometheus.Registerer, h *health) *metrics {
 		drops: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "loadcast_drops_total", Help: "Records and events that were not used, by reason.",
 		}, []string{"reason"}),
-		relayLag: with.NewGauge(prometheus.GaugeOpts{
-			Name: "loadcast_rekey_lag_records", Help: "Input records not yet re-keyed; 0 on a worker that does not run the relay.",
-		}),
-		groupsUp: with.NewGauge(prometheus.GaugeOpts{
-			Name: "loadcast_groups_up", Help: "1 while the worker can use the topics for groups, else 0.",
-		}),
-		groupsTime: with.NewGauge(prometheus.GaugeOpts{
-			Name: "loadcast_groups_time_seconds", Help: "Event time of the newest sample of a group that this worker has made.",
-		}),
-		owned: map[int]*status{},
+		relayLag:   gauge("loadcast_rekey_lag_records", "Input records not yet re-keyed; 0 on a worker that does not run the relay."),
+		groupsUp:   gauge("loadcast_groups_up", "1 while the worker can use the topics for groups, else 0."),
+		groupsTime: gauge("loadcast_groups_time_seconds", "Event time of the newest sample of a group that this worker has made."),
+		owned:      map[int]*status{},
 	}
 	h.retries = counter("loadcast_kafka_retries_total", "Requests to Kafka that failed and were tried again.")
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "loadcast_kafka_up", Help: "0 while the worker waits for Kafka or a topic, else 1."}, func() float64 {
@@ -63,7 +60,11 @@ func newMetrics(registerer prometheus.Registerer, h *health) *metrics {
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "loadcast_partitions", Help: "Partitions that this worker owns."}, func() float64 {
 		return float64(len(m.statuses()))
 	})
-	registerer.MustRegister(m)
+	registerer.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, s := range m.statuses() {
+			s.collect(out)
+		}
+	}))
 	return m
 }
 
@@ -84,41 +85,6 @@ func (m *metrics) statuses() []*status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.owned))
-}
-
-var partitionGauges = []struct {
-	desc  *prometheus.Desc
-	value func(s *status, now time.Time) float64
-}{
-	{partitionDesc("loadcast_lag_records", "Records not yet processed. Unlike the group's lag it does not rise between checkpoints."),
-		func(s *status, _ time.Time) float64 { return float64(s.lag()) }},
-	{partitionDesc("loadcast_lag_seconds", "How far processing is behind the input; 0 when nothing waits."), (*status).lagSeconds},
-	{partitionDesc("loadcast_series", "Series held."),
-		func(s *status, _ time.Time) float64 { return float64(s.progress.Series) }},
-	{partitionDesc("loadcast_checkpoint_age_seconds", "Time since the stored snapshot last held everything processed."),
-		func(s *status, now time.Time) float64 { return now.Sub(s.progress.Checkpointed).Seconds() }},
-	{partitionDesc("loadcast_checkpoint_interval_seconds", "Time between checkpoints, as set or as chosen for the size of the state."),
-		func(s *status, _ time.Time) float64 { return s.progress.Interval.Seconds() }},
-	{partitionDesc("loadcast_checkpoint_bytes", "Size of the last snapshot."),
-		func(s *status, _ time.Time) float64 { return float64(s.progress.SnapshotBytes) }},
-}
-
-func partitionDesc(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, []string{"partition"}, nil)
-}
-
-func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
-	for _, g := range partitionGauges {
-		descs <- g.desc
-	}
-}
-
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	for _, s := range m.statuses() {
-		for _, metric := range s.gauges() {
-			out <- metric
-		}
-	}
 }
 
 // status is the last that was heard of one partition.
@@ -166,17 +132,25 @@ func (s *status) setHighWatermark(offset int64) {
 // lag returns the number of offsets not yet processed. The caller holds the lock.
 func (s *status) lag() int64 { return max(0, max(s.progress.End, s.highWatermark)-s.progress.Next) }
 
-func (s *status) gauges() (gauges []prometheus.Metric) {
+// collect sends the partition's gauges, once it has been restored.
+func (s *status) collect(out chan<- prometheus.Metric) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.reported.IsZero() {
-		return nil
+	now, restored, p := time.Now(), !s.reported.IsZero(), s.progress
+	lag, lagSeconds := s.lag(), s.lagSeconds(now)
+	s.mu.Unlock()
+	if !restored {
+		return
 	}
-	now := time.Now()
-	for _, g := range partitionGauges {
-		gauges = append(gauges, prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, g.value(s, now), strconv.Itoa(s.id)))
+	gauge := func(name, help string, value float64) {
+		desc := prometheus.NewDesc(name, help, nil, prometheus.Labels{"partition": strconv.Itoa(s.id)})
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value)
 	}
-	return gauges
+	gauge("loadcast_lag_records", "Records not yet processed. Unlike the group's lag it does not rise between checkpoints.", float64(lag))
+	gauge("loadcast_lag_seconds", "How far processing is behind the input; 0 when nothing waits.", lagSeconds)
+	gauge("loadcast_series", "Series held.", float64(p.Series))
+	gauge("loadcast_checkpoint_age_seconds", "Time since the stored snapshot last held everything processed.", now.Sub(p.Checkpointed).Seconds())
+	gauge("loadcast_checkpoint_interval_seconds", "Time between checkpoints, as set or as chosen for the size of the state.", p.Interval.Seconds())
+	gauge("loadcast_checkpoint_bytes", "Size of the last snapshot.", float64(p.SnapshotBytes))
 }
 
 // lagSeconds bounds the wait of the oldest unprocessed record: it arrived after the last one processed, and after

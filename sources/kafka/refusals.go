@@ -47,17 +47,12 @@ type refusals struct {
 	topic        string
 	partition    int
 	dropCounters map[pipeline.Reason]dropCounter
-	letters      []letter
+	letters      []kafka.Message
 }
 
 type dropCounter struct {
 	counter prometheus.Counter
 	limiter *rate.Limiter
-}
-
-type letter struct {
-	key, value []byte
-	headers    []kafka.Header
 }
 
 func (c *Consumer) newRefusals(topic string, id int) *refusals {
@@ -101,10 +96,10 @@ func (r *refusals) Refused(e *partition.Entry, refusal *pipeline.Refusal) {
 	header := func(name, value string) kafka.Header {
 		return kafka.Header{Key: "loadcast-" + name, Value: []byte(value[:min(len(value), letterFieldBytes)])}
 	}
-	r.letters = append(r.letters, letter{
-		key:   bytes.Clone(e.Key[:min(len(e.Key), letterFieldBytes)]),
-		value: bytes.Clone(e.Value[:min(len(e.Value), letterValueBytes)]),
-		headers: []kafka.Header{
+	r.letters = append(r.letters, kafka.Message{
+		Key:   bytes.Clone(e.Key[:min(len(e.Key), letterFieldBytes)]),
+		Value: bytes.Clone(e.Value[:min(len(e.Value), letterValueBytes)]),
+		Headers: []kafka.Header{
 			header("reason", string(refusal.Reason)), header("detail", refusal.Detail),
 			header("topic", r.topic), header("partition", strconv.Itoa(r.partition)),
 			header("offset", strconv.FormatInt(e.Offset, 10)), header("bytes", strconv.Itoa(len(e.Value))),
@@ -121,8 +116,8 @@ func (r *refusals) flush(ctx context.Context) error {
 	for len(r.letters) > 0 {
 		n := 0
 		for size := 0; n < len(r.letters) && size < lettersBytes; n++ {
-			size += len(r.letters[n].key) + len(r.letters[n].value)
-			for _, h := range r.letters[n].headers {
+			size += len(r.letters[n].Key) + len(r.letters[n].Value)
+			for _, h := range r.letters[n].Headers {
 				size += len(h.Key) + len(h.Value)
 			}
 		}
@@ -144,7 +139,7 @@ func (r *refusals) flush(ctx context.Context) error {
 	return nil
 }
 
-func (r *refusals) send(ctx context.Context, letters []letter) error {
+func (r *refusals) send(ctx context.Context, letters []kafka.Message) error {
 	count, err := r.Cluster.Partitions(ctx, r.Settings.DeadLetterTopic)
 	if noTopic(err) {
 		count, err = 1, r.ensureDeadLetterTopic(ctx)
@@ -154,7 +149,7 @@ func (r *refusals) send(ctx context.Context, letters []letter) error {
 	}
 	records := make([]kafka.Record, len(letters))
 	for i, l := range letters {
-		records[i] = kafka.Record{Key: kafka.NewBytes(l.key), Value: kafka.NewBytes(l.value), Headers: l.headers}
+		records[i] = kafka.Record{Key: kafka.NewBytes(l.Key), Value: kafka.NewBytes(l.Value), Headers: l.Headers}
 	}
 	_, err = r.produce(ctx, r.Settings.DeadLetterTopic, r.partition%count, records...)
 	return err

@@ -119,20 +119,14 @@ type replication struct {
 // inputReplication returns that of the first input topic that exists.
 func (c *Consumer) inputReplication(ctx context.Context) (r replication, missing error) {
 	for _, topic := range c.Settings.Topics {
-		if _, err := c.Cluster.Partitions(ctx, topic); noTopic(err) {
+		partitions, err := c.Cluster.Lookup(ctx, topic)
+		if noTopic(err) {
 			missing = cmp.Or(missing, missingInput(topic, err))
 			continue
 		} else if err != nil {
 			return r, err
 		}
-		reply, err := c.Cluster.Client().Metadata(ctx, &kafka.MetadataRequest{Topics: []string{topic}})
-		if err != nil {
-			return r, err
-		}
-		if len(reply.Topics[0].Partitions) == 0 {
-			return r, fmt.Errorf("look up topic %q: %w", topic, kafka.LeaderNotAvailable)
-		}
-		r.factor = len(reply.Topics[0].Partitions[0].Replicas)
+		r.factor = len(partitions[0].Replicas)
 		values, err := c.Cluster.TopicSettings(ctx, topic, minInSyncReplicas)
 		if errors.Is(err, kafka.TopicAuthorizationFailed) {
 			c.Log.Warn("without DescribeConfigs on the input, the worker's topics take the broker's min.insync.replicas", "topic", topic)
