@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"loadcast/operators"
 	"loadcast/operators/internal/idle"
 	"loadcast/pipeline"
 )
@@ -51,70 +50,47 @@ func seriesOf(r *pipeline.Result) pipeline.Series {
 	return r.Series
 }
 
-// targetCounter counts the targets of one lane.
-type targetCounter struct {
-	engine  *operators.Engine
-	out     pipeline.Output
-	targets map[pipeline.Series]int64
-	lengths map[pipeline.Series][]float64
-	dropped func(*pipeline.Drop)
-}
-
-func (c *targetCounter) process(events []pipeline.Event, final bool) {
-	c.out.Reset()
-	for i := range events {
-		c.engine.Process(&events[i], &c.out)
+// countTargets is the first pass.
+func countTargets(source Source, o *Options) (*plan, error) {
+	p := &plan{
+		split: o.Split, targets: map[hostKind]int64{}, series: map[pipeline.Series]int64{},
+		groups: map[pipeline.Series]idle.Groups{}, shown: map[boardKey][]pipeline.Series{},
 	}
-	if final {
-		c.engine.Finish(&c.out)
-	}
-	for i := range c.out.Results {
-		if r := &c.out.Results[i]; r.HasForecast {
-			c.targets[seriesOf(r)]++
-			if r.Kind == pipeline.GPUIdle && len(c.lengths[r.Series]) < groupedPeriods {
-				c.lengths[r.Series] = append(c.lengths[r.Series], r.Actual)
+	idleLengths := map[pipeline.Series][]float64{}
+	var mutex sync.Mutex
+	count := func(out *pipeline.Output) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		for i := range out.Results {
+			if r := &out.Results[i]; r.HasForecast {
+				p.series[seriesOf(r)]++
+				if r.Kind == pipeline.GPUIdle && len(idleLengths[r.Series]) < groupedPeriods {
+					idleLengths[r.Series] = append(idleLengths[r.Series], r.Actual)
+				}
 			}
 		}
-	}
-	for i := range c.out.Drops {
-		c.dropped(&c.out.Drops[i])
-	}
-}
-
-func countTargets(source Source, o *Options) (*plan, error) {
-	var mutex sync.Mutex
-	dropped := func(d *pipeline.Drop) {
-		if o.Dropped != nil {
-			mutex.Lock()
-			defer mutex.Unlock()
-			o.Dropped(d)
+		for i := 0; o.Dropped != nil && i < len(out.Drops); i++ {
+			o.Dropped(&out.Drops[i])
 		}
 	}
-	var counters []*targetCounter
 	start := func(pipeline.EventKind) []worker {
-		c := &targetCounter{
-			engine: o.engine(baseline, false), dropped: dropped,
-			targets: map[pipeline.Series]int64{}, lengths: map[pipeline.Series][]float64{},
-		}
-		counters = append(counters, c)
-		return []worker{c.process}
+		engine, out := o.engine(baseline, false), new(pipeline.Output)
+		learn := observer(func(e *pipeline.Event) { engine.Process(e, out) }, func() { engine.Finish(out) })
+		return []worker{func(events []pipeline.Event, final bool) {
+			learn(events, final)
+			count(out)
+			out.Reset()
+		}}
 	}
 	if err := feed(source, o.Each, start); err != nil {
 		return nil, err
 	}
 
-	p := &plan{
-		split: o.Split, targets: map[hostKind]int64{}, series: map[pipeline.Series]int64{},
-		groups: map[pipeline.Series]idle.Groups{}, shown: map[boardKey][]pipeline.Series{},
+	for id, n := range p.series {
+		p.targets[hostKind{id.Host, id.Kind}] += n
 	}
-	for _, c := range counters {
-		for id, n := range c.targets {
-			p.series[id] += n
-			p.targets[hostKind{id.Host, id.Kind}] += n
-		}
-		for id, lengths := range c.lengths {
-			p.groups[id] = idle.NewGroups(lengths)
-		}
+	for id, lengths := range idleLengths {
+		p.groups[id] = idle.NewGroups(lengths)
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(p.series), func(a, b pipeline.Series) int {
 		return cmp.Or(cmp.Compare(p.series[b], p.series[a]), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Device, b.Device))

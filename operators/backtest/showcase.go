@@ -27,18 +27,11 @@ func (c *seriesTail) add(r *pipeline.Result, scored bool) {
 	}
 }
 
-// keep appends to a list of which only the last n elements matter.
-func keep[T any](list []T, x T, n int) []T {
-	if len(list) == 2*n {
-		list = append(list[:0], list[n:]...)
-	}
-	return append(list, x)
-}
-
-func tail[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }
+// keep appends to a list, and returns its last n elements.
+func keep[T any](list []T, x T, n int) []T { return append(list[max(len(list)+1-n, 0):], x) }
 
 func (c *seriesTail) showcase(id pipeline.Series, p *plan) Showcase {
-	s := Showcase{Host: id.Host, Device: id.Device, Targets: p.series[id], Points: tail(c.points, plottedPoints)}
+	s := Showcase{Host: id.Host, Device: id.Device, Targets: p.series[id], Points: c.points}
 	for _, g := range p.groups[id] {
 		s.Groups = append(s.Groups, Group{Shortest: g.Shortest, Median: g.Median, Periods: g.Count, Spike: g.Spike})
 	}
@@ -46,11 +39,10 @@ func (c *seriesTail) showcase(id pipeline.Series, p *plan) Showcase {
 		return s
 	}
 	// The rescaled range does not depend on the unit, and the squares of a huge metric would overflow.
-	values := tail(c.values, hurstValues)
-	if size := floats.Norm(values, math.Inf(1)); size > 1 {
-		floats.Scale(1/size, values)
+	if size := floats.Norm(c.values, math.Inf(1)); size > 1 {
+		floats.Scale(1/size, c.values)
 	}
-	if exponent, points := sampled.Hurst(values); points != nil {
+	if exponent, points := sampled.Hurst(c.values); points != nil {
 		s.Hurst = &Hurst{Exponent: exponent}
 		for _, point := range points {
 			s.Hurst.Samples, s.Hurst.Ratios = append(s.Hurst.Samples, point.Length), append(s.Hurst.Ratios, point.Ratio)

@@ -13,13 +13,6 @@ import (
 // logScale reports whether a kind's errors are taken between logarithms, because its values span many magnitudes.
 func logScale(kind pipeline.Kind) bool { return kind == pipeline.IO || kind == pipeline.GPUIdle }
 
-func onScale(kind pipeline.Kind, value float64) float64 {
-	if logScale(kind) {
-		return stats.LogDuration(value)
-	}
-	return value
-}
-
 // tally sums up one model's scored forecasts for one board. A norm is the root of a sum of squares, which is kept
 // in that form because the squares of a huge metric would overflow.
 type tally struct {
@@ -33,7 +26,10 @@ type tally struct {
 }
 
 func (t *tally) add(r *pipeline.Result, block int, coverage float64) {
-	scale := func(value float64) float64 { return onScale(r.Kind, value) }
+	scale := func(value float64) float64 { return value }
+	if logScale(r.Kind) {
+		scale = stats.LogDuration
+	}
 	y, forecast, lower, upper := scale(r.Actual), scale(r.Forecast.Value), scale(r.Forecast.Lower), scale(r.Forecast.Upper)
 	err, baseline, tail := math.Abs(y-forecast), math.Abs(y-scale(r.Baseline)), (1-coverage)/2
 	t.count++

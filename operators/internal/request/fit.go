@@ -86,7 +86,7 @@ func (t *testSet) fit(name string, of forecast) Fit {
 		relative[i] = relativeError(value, r.duration)
 	}
 	f.MAE, f.LogError, f.InRange = f.MAE/n, f.LogError/n, f.InRange/n
-	f.MAPE, f.MSPE, f.RQ3, f.RMax = average(relative), rootMeanSquare(relative), quantileOf(relative, 0.75), slices.Max(relative)
+	f.MAPE, f.MSPE, f.RQ3, f.RMax = stats.Mean(relative), rootMeanSquare(relative), quantileOf(relative, 0.75), slices.Max(relative)
 	return f
 }
 
@@ -105,8 +105,8 @@ func (t *testSet) fitNetwork(name string, predict func(*record) prediction) Fit 
 	}
 	f := t.fit(name, seconds(predict))
 	f.Outliers = &OutlierFit{
-		LowMAPE: average(low), LowMSPE: rootMeanSquare(low), HighMAPE: average(high), HighMSPE: rootMeanSquare(high),
-		TruePositive: average(flagsOfOutliers), FalsePositive: average(flagsOfOthers),
+		LowMAPE: stats.Mean(low), LowMSPE: rootMeanSquare(low), HighMAPE: stats.Mean(high), HighMSPE: rootMeanSquare(high),
+		TruePositive: stats.Mean(flagsOfOutliers), FalsePositive: stats.Mean(flagsOfOthers),
 	}
 	return f
 }

@@ -3,6 +3,8 @@ package request
 import (
 	"slices"
 	"sort"
+
+	"loadcast/operators/internal/stats"
 )
 
 // kMeans returns up to k rising centres for the values, by Lloyd's algorithm. It is deterministic: it starts from the
@@ -21,7 +23,7 @@ func kMeans(values []float64, k int) []float64 {
 			break
 		}
 		class := classes[widest]
-		cut := min(max(sort.SearchFloat64s(class, average(class)), 1), len(class)-1)
+		cut := min(max(sort.SearchFloat64s(class, stats.Mean(class)), 1), len(class)-1)
 		before := len(classes)
 		classes = lloyd(sorted, slices.Replace(classes, widest, widest+1, class[:cut], class[cut:]))
 		if len(classes) <= before {
@@ -53,23 +55,14 @@ func lloyd(sorted []float64, classes [][]float64) [][]float64 {
 func centres(classes [][]float64) []float64 {
 	means := make([]float64, len(classes))
 	for i, class := range classes {
-		means[i] = average(class)
+		means[i] = stats.Mean(class)
 	}
 	return means
 }
 
-// average is 0 for no values. It adds in order, where gonum's sum depends on the alignment of the slice.
-func average(values []float64) float64 {
-	var sum float64
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(max(len(values), 1))
-}
-
 func sumOfSquares(values []float64) float64 {
 	var sum float64
-	mean := average(values)
+	mean := stats.Mean(values)
 	for _, v := range values {
 		sum += (v - mean) * (v - mean)
 	}

@@ -47,13 +47,7 @@ func (w *Window) Add(x float64) {
 }
 
 // Mean returns the mean, or 0 if the window is empty. It sums afresh, so a huge value leaves no trace once gone.
-func (w *Window) Mean() float64 {
-	var sum float64
-	for _, x := range w.sorted {
-		sum += x
-	}
-	return sum / float64(max(len(w.sorted), 1))
-}
+func (w *Window) Mean() float64 { return Mean(w.sorted) }
 
 // Median returns the median, or 0 if the window is empty.
 func (w *Window) Median() float64 { return Quantile(w.sorted, 0.5) }
@@ -70,6 +64,15 @@ func (w *Window) Serialize(c *state.Codec) {
 		w.sorted = append(w.sorted[:0], w.ring...)
 		slices.Sort(w.sorted)
 	}
+}
+
+// Mean is 0 for no values. It adds in order, where gonum's sum depends on the alignment of the slice.
+func Mean(values []float64) float64 {
+	var sum float64
+	for _, x := range values {
+		sum += x
+	}
+	return sum / float64(max(len(values), 1))
 }
 
 // Quantile interpolates linearly between the order statistics around position p(n-1). It is 0 for no values.
