@@ -101,16 +101,18 @@ func matrix(data []float32, columns int) blas32.General {
 
 func vector(data []float32) blas32.Vector { return blas32.Vector{N: len(data), Inc: 1, Data: data} }
 
-// add adds the layer's output for the input x to y.
-func (l *layer) add(y, x []float32) {
-	blas32.Axpy(1, vector(l.bias), vector(y))
-	l.addInputs(y, 0, x)
+// apply sets y to the layer's output for the input x.
+func (l *layer) apply(y, x []float32) {
+	l.weigh(y, 0, x)
+	add(y, l.bias)
 }
 
-// addInputs adds what the inputs from the given one on, whose values are x, contribute to the layer's output.
-func (l *layer) addInputs(y []float32, first int, x []float32) {
-	blas32.Gemv(blas.Trans, 1, matrix(l.weights[first*len(y):][:len(x)*len(y)], len(y)), vector(x), 1, vector(y))
+// weigh sets y to what the inputs from the given one on, whose values are x, contribute to the layer's output.
+func (l *layer) weigh(y []float32, first int, x []float32) {
+	blas32.Gemv(blas.Trans, 1, matrix(l.weights[first*len(y):][:len(x)*len(y)], len(y)), vector(x), 0, vector(y))
 }
+
+func add(y, x []float32) { blas32.Axpy(1, vector(x), vector(y)) }
 
 // activations holds one pass through the network.
 type activations struct {
@@ -122,38 +124,41 @@ type activations struct {
 
 // run passes a window's features through a network. Many windows share a record, so it keeps its part of the input layer's output.
 func (a *activations) run(n *network, features []float32, records [statistics]*record) {
-	*a = activations{features: features, hidden: [width]float32(n.input.bias)}
+	a.features, a.hidden = features, [width]float32(n.input.bias)
+	addInputs := func(first int, x []float32) {
+		n.input.weigh(a.normal[:], first, x)
+		add(a.hidden[:], a.normal[:])
+	}
 	for s, r := range records {
 		first, shared := s*blockFeatures, (s+1)*blockFeatures-recordFeatures
 		if r.network != n {
-			r.network, r.hidden = n, [width]float32{}
-			n.input.addInputs(r.hidden[:], shared, r.features)
+			r.network = n
+			n.input.weigh(r.hidden[:], shared, r.features)
 		}
-		blas32.Axpy(1, vector(r.hidden[:]), vector(a.hidden[:]))
-		n.input.addInputs(a.hidden[:], first, features[first:shared])
+		add(a.hidden[:], r.hidden[:])
+		addInputs(first, features[first:shared])
 	}
-	n.input.addInputs(a.hidden[:], statistics*blockFeatures, features[statistics*blockFeatures:])
+	addInputs(statistics*blockFeatures, features[statistics*blockFeatures:])
 	for i := range blocks {
-		clear(a.up[:])
-		n.up[i].add(a.up[:], a.normalized())
+		n.up[i].apply(a.up[:], a.normalized())
 		down, hidden := &n.down[i], vector(a.hidden[:])
-		blas32.Axpy(1, vector(down.bias), hidden)
+		add(a.hidden[:], down.bias)
 		for j, gate := range a.up[:gates] {
 			if gate > 0 { // most are shut
 				blas32.Axpy(gate*a.up[gates+j], vector(down.weights[j*width:][:width]), hidden)
 			}
 		}
 	}
-	n.output.add(a.outputs[:], a.normalized())
+	n.output.apply(a.outputs[:], a.normalized())
 }
 
 func (a *activations) normalized() []float32 {
-	a.normal = a.hidden
 	var squares float32 // blas32.Dot rounds differently at another alignment, and equal histories must give equal forecasts
 	for _, h := range a.hidden {
 		squares += h * h
 	}
-	blas32.Scal(float32(1/math.Sqrt(float64(squares)/width+1e-6)), vector(a.normal[:]))
+	clear(a.normal[:])
+	blas32.Axpy(float32(1/math.Sqrt(float64(squares)/width+1e-6)), vector(a.hidden[:]), vector(a.normal[:]))
 	return a.normal[:]
 }
 
