@@ -113,7 +113,7 @@ func TestVersion1IsReadAndWritten(t *testing.T) {
 	var r reader
 	for i, line := range goldenLines(t, "v1.jsonl") {
 		want := examples()[i]
-		if got := encodeJSON(&want, nil); !bytes.Equal(got, line) {
+		if got := bytes.Replace(appendJSON(nil, &want, nil), []byte(`"binary":"",`), nil, 1); !bytes.Equal(got, line) {
 			t.Errorf("line %d is written as\n%s", i+1, got)
 		}
 		// Another writer may space and order the keys differently.
@@ -143,7 +143,7 @@ func TestVersion2IsReadAndWritten(t *testing.T) {
 			t.Errorf("line %d is written as\n%s", i+1, got)
 		}
 		message, _ := hex.DecodeString(string(lines[i]))
-		for _, message := range [][]byte{message, encodeJSON(&want, message)} {
+		for _, message := range [][]byte{message, appendJSON(nil, &want, message)} {
 			must(t, r.decode(message))
 			if diff := differ(want, r.summary); diff != "" {
 				t.Errorf("line %d is read as\n%s", i+1, diff)
@@ -154,7 +154,7 @@ func TestVersion2IsReadAndWritten(t *testing.T) {
 
 func TestVersion1ShowsOlderReadersNoGroupsOrNamedMetrics(t *testing.T) {
 	for _, s := range newer()[3:] {
-		if text := encodeJSON(&s, nil); !bytes.HasSuffix(text, []byte(`,"time":1798188000000000,"series":[]}`)) {
+		if text := appendJSON(nil, &s, nil); !bytes.HasSuffix(text, []byte(`,"time":1798188000000000,"series":[]}`)) {
 			t.Errorf("the message is %.300s", text)
 		}
 	}
@@ -281,7 +281,7 @@ func FuzzDecode(f *testing.F) {
 		if first.decode(message) != nil {
 			return
 		}
-		written := encodeJSON(&first.summary, encode(&first.summary))
+		written := appendJSON(nil, &first.summary, encode(&first.summary))
 		if err := second.decode(written); err != nil || !json.Valid(written) {
 			t.Fatalf("%s: %v", written, err)
 		}

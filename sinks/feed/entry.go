@@ -33,14 +33,29 @@ type entry struct {
 	// state is the newest summary, encoded. series has an element for each of its series.
 	state  []byte
 	series []heldSeries
-	// sentAt is when it last went by each route, in Unix nanoseconds.
-	sentAt [routes]int64
+	turns  [routes]turn
 	// received is that of the next message's origin.
-	queued, received [routes]bool
+	received [routes]bool
 	// unshown says that it has changed since it last went to the worker's own follower.
 	unshown bool
 	// withheld says that the last message left out the recent points.
 	withheld bool
+}
+
+// turn says when a host has gone by one route, and when it goes next. Times are Unix nanoseconds.
+type turn struct {
+	// sentAt is when it last went, and eventSentAt when it last did so with a new event.
+	sentAt, eventSentAt int64
+	// due is that of its place in the queue. It is 0 once it has left the queue, but it counts as queued until it has gone.
+	due              int64
+	queued, newEvent bool
+}
+
+func (t *turn) went(now int64) {
+	if t.newEvent {
+		t.eventSentAt = now
+	}
+	t.sentAt, t.queued, t.newEvent = now, false, false
 }
 
 // heldSeries is what a summary says of a series only once.
@@ -64,6 +79,9 @@ func (e *entry) hold(s *pipeline.Summary, used route, room int) (omitted int) {
 	}
 	if s.Epoch != e.epoch {
 		e.series = nil // they are on another clock
+	}
+	for r := range e.turns {
+		e.turns[r].newEvent = e.turns[r].newEvent || s.Time != e.time
 	}
 	e.time, e.epoch = s.Time, s.Epoch
 	e.arrange(s.Series)
@@ -210,7 +228,8 @@ func (e *entry) appendMessage(b []byte, h *header, how *sending) (_ []byte, more
 			held.pointsWent(toTopic)
 		}
 	}
-	e.sentAt[toTopic], e.withheld = how.now, !how.withPoints
+	e.turns[toTopic].went(how.now)
+	e.withheld = !how.withPoints
 	return append(b, byte(noMore)), full && len(b) > empty
 }
 

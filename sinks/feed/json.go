@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"loadcast/pipeline"
 )
@@ -21,43 +20,42 @@ const wrapperStart = `{"v":1,"binary":"`
 // jsonHost is a [pipeline.Summary]. Times are Unix microseconds, and durations are seconds.
 type jsonHost struct {
 	Version  int          `json:"v"`
-	Binary   []byte       `json:"binary,omitempty"`
 	Host     string       `json:"host"`
 	Time     int64        `json:"time"`
-	Epoch    int64        `json:"epoch,omitzero"`
-	Capacity float64      `json:"capacity,omitzero"`
-	Alerts   []jsonAlert  `json:"alerts,omitempty"`
+	Epoch    int64        `json:"epoch"`
+	Capacity float64      `json:"capacity"`
+	Alerts   []jsonAlert  `json:"alerts"`
 	Series   []jsonSeries `json:"series"`
 }
 
 type jsonAlert struct {
 	Kind    string  `json:"kind"`
-	Device  string  `json:"device,omitzero"`
-	Measure string  `json:"measure,omitzero"`
+	Device  string  `json:"device"`
+	Measure string  `json:"measure"`
 	Rule    string  `json:"rule"`
 	Start   int64   `json:"start"`
-	End     int64   `json:"end,omitzero"`
+	End     int64   `json:"end"`
 	Value   float64 `json:"value"`
 	Limit   float64 `json:"limit"`
 }
 
 type jsonSeries struct {
 	Kind      string       `json:"kind"`
-	Device    string       `json:"device,omitzero"`
-	Measure   string       `json:"measure,omitzero"`
+	Device    string       `json:"device"`
+	Measure   string       `json:"measure"`
 	Model     string       `json:"model"`
-	Leader    string       `json:"leader,omitzero"`
+	Leader    string       `json:"leader"`
 	Time      int64        `json:"time"`
-	Step      float64      `json:"step,omitzero"`
-	Warm      bool         `json:"warm,omitzero"`
+	Step      float64      `json:"step"`
+	Warm      bool         `json:"warm"`
 	Last      float64      `json:"last"`
-	Next      [3]float64   `json:"next,omitzero"`       // value, lower, upper
-	Accuracy  [4]float64   `json:"accuracy,omitzero"`   // count, error, baseline, coverage
-	Idle      *jsonIdle    `json:"idle,omitzero"`       // set during an idle period
-	Horizons  [][4]float64 `json:"horizons,omitempty"`  // span, value, lower, upper
-	Estimates [][6]any     `json:"estimates,omitempty"` // op, size, count, value, lower, upper
-	Outlooks  [][5]any     `json:"outlooks,omitempty"`  // name, count, error, baseline, coverage
-	Recent    [][5]float64 `json:"recent,omitempty"`    // microseconds since Time, actual, value, lower, upper
+	Next      [3]float64   `json:"next"`      // value, lower, upper
+	Accuracy  [4]float64   `json:"accuracy"`  // count, error, baseline, coverage
+	Idle      *jsonIdle    `json:"idle"`      // set during an idle period
+	Horizons  [][4]float64 `json:"horizons"`  // span, value, lower, upper
+	Estimates [][6]any     `json:"estimates"` // op, size, count, value, lower, upper
+	Outlooks  [][5]any     `json:"outlooks"`  // name, count, error, baseline, coverage
+	Recent    [][5]float64 `json:"recent"`    // microseconds since Time, actual, value, lower, upper
 }
 
 type jsonIdle struct {
@@ -65,81 +63,17 @@ type jsonIdle struct {
 	Survival pipeline.Survival `json:"survival"`
 }
 
-// encodeJSON spells a summary, and wraps the message that it was read from. To an older reader a group looks like an
-// expired host. A host that does not fit loses its last series.
-func encodeJSON(s *pipeline.Summary, binary []byte) []byte {
-	m := jsonHost{Version: 1, Binary: binary, Host: s.Host, Time: s.Time / 1e3, Epoch: s.Epoch, Capacity: round(s.Capacity)}
-	for _, a := range s.Alerts {
-		if !s.Group && a.Kind != pipeline.Metric {
-			m.Alerts = append(m.Alerts, jsonAlert{a.Kind.String(), a.Device, a.Measure, string(a.Rule), a.Start / 1e3, a.End / 1e3, round(a.Value), round(a.Limit)})
-		}
-	}
-	for i := range s.Series {
-		if series := &s.Series[i]; !s.Group && series.Kind != pipeline.Metric {
-			m.Series = append(m.Series, toJSON(series))
-		}
-	}
-	for {
-		text, _ := json.Marshal(&m, jsontext.AllowInvalidUTF8(true)) // it fails only on NaN and infinity
-		if len(text) <= maxMessageBytes || len(m.Series)+len(m.Alerts) == 0 {
-			return text
-		}
-		m.Series, m.Alerts = m.Series[:len(m.Series)*3/4], m.Alerts[:len(m.Alerts)*3/4]
-	}
-}
-
-func toJSON(s *pipeline.SeriesSummary) jsonSeries {
-	m := jsonSeries{
-		Kind: s.Kind.String(), Device: s.Device, Measure: s.Measure, Model: s.Model, Leader: s.Leader,
-		Time: s.Time / 1e3, Step: round(s.Step.Seconds()), Warm: s.Warm, Last: round(s.Last),
-		Next:     [3]float64{round(s.Next.Value), round(s.Next.Lower), round(s.Next.Upper)},
-		Accuracy: [4]float64{float64(s.Accuracy.Count), round(s.Accuracy.Error), round(s.Accuracy.Baseline), round(s.Accuracy.Coverage)},
-	}
-	if s.Idle.Active {
-		m.Idle = &jsonIdle{Since: s.Idle.Since / 1e3}
-		for k, chance := range &s.Idle.Survival {
-			m.Idle.Survival[k] = round(chance)
-		}
-	}
-	for _, h := range s.Horizons {
-		m.Horizons = append(m.Horizons, [4]float64{h.Span.Seconds(), round(h.Value), round(h.Lower), round(h.Upper)})
-	}
-	for _, e := range s.Estimates {
-		m.Estimates = append(m.Estimates, [6]any{e.Op.String(), e.Size, e.Count, round(e.Value), round(e.Lower), round(e.Upper)})
-	}
-	for _, o := range s.Outlooks {
-		m.Outlooks = append(m.Outlooks, [5]any{o.Name, o.Count, round(o.Error), round(o.Baseline), round(o.Coverage)})
-	}
-	for _, p := range s.Recent {
-		offset, f := float64(p.Time/1e3-m.Time), p.Forecast
-		m.Recent = append(m.Recent, [5]float64{offset, round(p.Actual), round(f.Value), round(f.Lower), round(f.Upper)})
-	}
-	return m
-}
-
-// round keeps six significant digits, or the nearest whole number if that has more.
-func round(x float64) float64 {
-	if !(math.Abs(x) >= 1/maxNumber) {
-		return 0
-	}
-	scale := 1.0
-	for math.Abs(x)*scale < 1e5 {
-		scale *= 10
-	}
-	return math.Round(x*scale) / scale
-}
-
-// unwrapJSON returns the message that a JSON one wraps, or else the text itself.
-func unwrapJSON(text []byte) (message []byte, found bool, err error) {
+// unwrapJSON returns the message that a JSON one wraps, which is valid until the next call, or else the text itself.
+func (r *reader) unwrapJSON(text []byte) (message []byte, found bool, err error) {
 	encoded, found := bytes.CutPrefix(text, []byte(wrapperStart))
 	if !found {
 		return text, false, nil
 	}
 	encoded, _, _ = bytes.Cut(encoded, []byte(`"`))
-	if message, err = base64.StdEncoding.AppendDecode(nil, encoded); err != nil || len(message) == 0 {
+	if r.unwrapped, err = base64.StdEncoding.AppendDecode(r.unwrapped[:0], encoded); err != nil || len(r.unwrapped) == 0 {
 		return nil, false, errors.New(`"binary" is not a message in base64`)
 	}
-	return message, true, nil
+	return r.unwrapped, true, nil
 }
 
 // decodeJSON reads a message into summary. It skips the keys, kinds and operations that it does not know.

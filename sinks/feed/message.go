@@ -68,14 +68,15 @@ type reader struct {
 	header
 	summary pipeline.Summary
 	// rest is where the body starts. It is nil if the message was in version 1, which is read whole.
-	rest *state.Codec
+	rest      *state.Codec
+	unwrapped []byte
 }
 
 // readHeader starts on a message of any version.
 func (r *reader) readHeader(message []byte) (err error) {
 	if len(message) == 0 || message[0] > maxVersion {
 		var found bool
-		if message, found, err = unwrapJSON(message); err != nil {
+		if message, found, err = r.unwrapJSON(message); err != nil {
 			return err
 		} else if !found {
 			r.rest = nil

@@ -12,9 +12,10 @@ import (
 
 const (
 	// The messages of one host are spaced by seriesInterval times the series of its partition, up to maxSpacing. So a
-	// small cluster is published at once, and a large one costs no more for being sampled often.
+	// small cluster is published at once, and a large one costs no more for being sampled often. Hosts that
+	// report every five seconds stay clear of the limit, at which each would be held a little longer than the time before.
 	seriesInterval = time.Millisecond
-	maxSpacing     = 5 * time.Second
+	maxSpacing     = 4500 * time.Millisecond
 	// catchUpInterval spaces the rounds of a partition that is working through history, and catchUpLookAheads its
 	// look-aheads, which it renews all the time. Its recent points are soon replaced, so they wait until it is live.
 	catchUpInterval   = 5 * time.Second
@@ -117,29 +118,38 @@ func (o *outbox) enqueue(e *entry) {
 	e.unshown = true
 }
 
+// enqueueFor spaces a message with a new event from the last such message only. Else a renewed look-ahead would hold
+// back the next sample of a host that reports seldom.
 func (o *outbox) enqueueFor(r route, e *entry) {
-	if !e.queued[r] {
-		spacing := min(time.Duration(o.series)*seriesInterval, maxSpacing)
-		e.queued[r], o.queues[r] = true, append(o.queues[r], waiting{e, e.sentAt[r] + int64(spacing)})
+	t := &e.turns[r]
+	since := t.sentAt
+	if t.newEvent {
+		since = t.eventSentAt
+	}
+	spacing := min(time.Duration(max(o.series, 1))*seriesInterval, maxSpacing)
+	if due := since + int64(spacing); !t.queued || due < t.due-int64(roundInterval) {
+		t.queued, t.due, o.queues[r] = true, due, append(o.queues[r], waiting{e, due})
 	}
 }
 
-// dequeue returns the hosts that are due by the route. With all set, every queued host is. They count as queued until
-// they have gone.
+// dequeue returns the hosts that are due by the route. With all set, every queued host is.
 func (o *outbox) dequeue(r route, now time.Time, all bool) (due []*entry) {
 	nanoseconds := now.UnixNano()
 	o.queues[r] = slices.DeleteFunc(o.queues[r], func(w waiting) bool {
-		if all || w.due <= nanoseconds {
-			due = append(due, w.entry)
+		if !all && w.due > nanoseconds {
+			return false
 		}
-		return all || w.due <= nanoseconds
+		if t := &w.turns[r]; t.due == w.due { // else it has moved forward
+			due, t.due = append(due, w.entry), 0
+		}
+		return true
 	})
 	return due
 }
 
 // release forgets an expired host once that news has gone every way.
 func (o *outbox) release(e *entry) {
-	if len(e.series) == 0 && e.queued == [routes]bool{} {
+	if len(e.series) == 0 && !e.turns[toTopic].queued && !e.turns[toOwnFollower].queued {
 		delete(o.hosts, e.host)
 	}
 }
@@ -162,7 +172,7 @@ func (o *outbox) dueToSend(now time.Time, all bool) []*entry {
 		o.repeatAt = now.Add(repeatAfter / 10)
 		before := now.Add(-repeatAfter).UnixNano()
 		for _, e := range o.hosts {
-			if e.sentAt[toTopic] <= before {
+			if e.turns[toTopic].sentAt <= before {
 				o.enqueue(e)
 			}
 		}
@@ -196,7 +206,7 @@ func (o *outbox) appendMessage(b []byte, e *entry, now time.Time, last bool) []b
 		h.shownBy = o.shownBy
 	}
 	b, more := e.appendMessage(b, &h, &how)
-	if e.queued[toTopic] = false; more {
+	if more {
 		o.enqueueFor(toTopic, e)
 	}
 	o.release(e)

@@ -128,6 +128,29 @@ func TestAHostOfALargePartitionIsPublishedEveryFiveSecondsWithAllItsPoints(t *te
 	}
 }
 
+func TestNewsWithoutAnEventDoesNotHoldBackTheNextEvent(t *testing.T) {
+	o := newOutbox(true)
+	for i := range 6000 {
+		o.Watch(sample(fmt.Sprint("other", i), 0), true)
+	}
+	// The host reports every ten seconds. Its summary changes in between, as when its look-ahead is renewed.
+	eventAt := map[int]int{0: 0, 7: 0, 10: 10, 18: 10, 19: 10, 20: 20}
+	var sentAt []int
+	for second := range 30 {
+		if event, changed := eventAt[second]; changed {
+			o.Watch(sample("a", event), true)
+		}
+		for _, s := range drained(t, o, time.Duration(second)*time.Second) {
+			if s.Host == "a" {
+				sentAt = append(sentAt, second)
+			}
+		}
+	}
+	if want := []int{0, 7, 10, 18, 20}; !slices.Equal(sentAt, want) {
+		t.Errorf("it was sent at the seconds %v, want %v", sentAt, want)
+	}
+}
+
 // BenchmarkWatch is the part of publishing that a partition pays for.
 func BenchmarkWatch(b *testing.B) {
 	o := newOutbox(false)

@@ -173,15 +173,17 @@ func (p *Publisher) watchers() []*outbox {
 }
 
 func (p *Publisher) add(host string, message []byte) {
-	if r := p.json; r != nil {
+	key := len(p.buffer)
+	p.buffer = append(p.buffer, host...)
+	value := len(p.buffer)
+	if r := p.json; r == nil {
+		p.buffer = append(p.buffer, message...)
+	} else {
 		if r.readHeader(message) != nil || r.readBody() != nil { // a heartbeat, or what no follower would take
 			r.summary = pipeline.Summary{Host: heartbeatKey}
 		}
-		message = encodeJSON(&r.summary, message)
+		p.buffer = appendJSON(p.buffer, &r.summary, message)
 	}
-	key := len(p.buffer)
-	value := key + len(host)
-	p.buffer = append(append(p.buffer, host...), message...)
 	p.records = append(p.records, pipeline.Record{Key: p.buffer[key:value], Value: p.buffer[value:]})
 }
 

@@ -62,7 +62,7 @@ func (s *shortcut) show(o *outbox, e *entry, now time.Time, dequeued bool) {
 	// A host that cannot be read back is counted as refused by every other follower.
 	changed := e.unshown && e.show(&s.reader, origin{partition: o.partition, liveAt: o.liveAt}) == nil
 	if e.unshown = false; dequeued {
-		e.queued[toOwnFollower], e.sentAt[toOwnFollower] = false, now.UnixNano()
+		e.turns[toOwnFollower].went(now.UnixNano())
 		o.release(e)
 	}
 	o.mu.Unlock()
