@@ -28,7 +28,7 @@ type clock struct {
 	// live says that the newest event came straight from its source.
 	live bool
 	// refused counts the times in a row that did not fit, leaving out data that was sent twice.
-	refused int
+	refused int8
 	step    stepMedian
 	history history
 	// ahead holds the events that are too far ahead, in order.

@@ -51,12 +51,15 @@ type Engine struct {
 	// changed holds the hosts of the next summaries, and summarized says that there have been any.
 	changed    []*host
 	summarized bool
+	// farBehind says that no recent points are kept.
+	farBehind bool
 	// waiting holds the hosts whose look-ahead is still to be renewed, longest first. renewalsLeft is negative if unlimited.
 	waiting      []*host
 	renewalsLeft int
 	zone         *time.Location
 
 	// The rest is reused, to save allocations.
+	upcoming  upcoming
 	lookAhead lookahead.Forecaster
 	spans     []time.Duration
 	forecasts []pipeline.SpanForecast
@@ -86,6 +89,7 @@ func New(config Config) (*Engine, error) {
 
 // Process appends to out whatever follows from the event. One that fails [pipeline.Event.Validate] is dropped.
 func (g *Engine) Process(e *pipeline.Event, out *pipeline.Output) {
+	g.upcoming.advance()
 	if g.config.Scope == GroupTotals && g.takeNotice(e, out) {
 		return
 	}
@@ -95,7 +99,7 @@ func (g *Engine) Process(e *pipeline.Event, out *pipeline.Output) {
 		return
 	}
 	if g.copying != nil {
-		g.copyHost(g.byName[e.Host])
+		g.copyHost(g.hostOf(e))
 	}
 	if e.Hours != "" {
 		g.takeHours(e, out)

@@ -195,6 +195,17 @@ func TestSummaryHoldsWhatChanged(t *testing.T) {
 	expect(t, "hosts", hosts, []string{"a"})
 }
 
+func TestRecentPointsAreKeptOnlyNearTheEndOfABacklog(t *testing.T) {
+	b := newBed(t, "last").steady(t0, t0+minute, "a", "b")
+	for minutesLeft, want := range map[int64]int{1000: 0, pipeline.RecentPoints: 10, 0: 10} {
+		b.Behind(2 * minutesLeft)
+		from := b.Results[len(b.Results)-1].Time + minute
+		b.steady(from, from+10*minute, "a", "b").Summarize(func(s *pipeline.Summary) {
+			expect(t, "points", len(s.Series[0].Recent), want)
+		})
+	}
+}
+
 func TestChoose(t *testing.T) {
 	models := operators.Defaults().Models
 	if err := models.Choose("tcbm"); err != nil {

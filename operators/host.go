@@ -19,7 +19,9 @@ const (
 type host struct {
 	name   string
 	series []*series // in order of arrival
-	index  map[pipeline.Series]*series
+	// first holds series while there is only one, which spares a cache miss.
+	first [1]*series
+	index map[pipeline.Series]*series
 	// time is that of the newest event, and epoch counts how often it has been set back.
 	time, epoch int64
 	presence
@@ -37,7 +39,7 @@ type host struct {
 
 func (g *Engine) addHost(name string) *host {
 	h := &host{name: name}
-	h.seen = g.watermark.time
+	h.series, h.seen = h.first[:0], g.watermark.time
 	g.byName[name] = h
 	g.hosts = append(g.hosts, h)
 	return h
@@ -46,7 +48,7 @@ func (g *Engine) addHost(name string) *host {
 // route returns the series that an event belongs to, new if need be, and what the event is to that series. It
 // returns nil if there is no room for the series.
 func (g *Engine) route(e *pipeline.Event) (*series, pipeline.Role) {
-	h := g.byName[e.Host]
+	h := g.hostOf(e)
 	if h == nil {
 		if g.noRoom() != "" {
 			return nil, pipeline.OwnSeries
@@ -108,7 +110,9 @@ func (g *Engine) addSeries(h *host, id pipeline.Series, key string) *series {
 	s.tracker = s.family.newTracker(g, s)
 	g.joinGroups(s)
 	g.series++
-	h.series = append(h.series, s)
+	if h.series = append(h.series, s); cap(h.series) > len(h.first) {
+		h.first[0] = nil // or it would outlive its series
+	}
 	if h.index != nil {
 		h.index[id] = s
 	} else {

@@ -14,9 +14,13 @@ import (
 func (g *Engine) takeCensus() *alerting.Census {
 	c := &g.census
 	c.Begin(g.watermark.time)
-	for _, h := range g.hosts {
+	for i, h := range prefetched(g.hosts) {
+		prefetchFirstSeries(g.hosts, i)
 		limit, established := g.silenceLimit(h)
-		silence := h.alerts.Open(pipeline.Series{Host: h.name}, pipeline.HostSilent)
+		var silence *pipeline.Alert
+		if h.hostAlert == pipeline.HostSilent {
+			silence = h.alerts.Open(pipeline.Series{Host: h.name}, pipeline.HostSilent)
+		}
 		if silence == nil && (h.hostAlert == pipeline.HostSilent || h.absent == graceSweeps && !established) {
 			continue // a short-lived name
 		}

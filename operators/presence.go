@@ -148,6 +148,7 @@ func (g *Engine) sweepHost(h *host, out *pipeline.Output) bool {
 		g.removeSeries(h, func(*series) bool { return true }, out)
 		g.setHostAlert(h, "", now, 0, 0, out)
 		delete(g.byName, h.name)
+		g.upcoming.forget()
 		return true
 	}
 	g.checkSilence(h, out)

@@ -44,7 +44,9 @@ func (s *series) addResult(t int64, leader string, out *pipeline.Output) *pipeli
 // score passes a result that has a forecast and an actual value to everything that follows accuracy.
 func (g *Engine) score(s *series, r *pipeline.Result, o *alerting.Outcome, out *pipeline.Output) {
 	s.monitor.Score(g.rules, &s.id, o, &s.host.alerts, out)
-	s.recent.add(r)
+	if !g.farBehind {
+		s.recent.add(r)
+	}
 	if g.config.Aggregate > 0 {
 		if s.buckets == nil {
 			s.buckets = new(buckets)

@@ -47,6 +47,7 @@ func (g *Engine) copyNext() bool {
 		g.copying = nil
 		return false
 	}
+	prefetchAhead(c.rest)
 	g.copyHost(c.rest[0])
 	c.rest = c.rest[1:]
 	return true

@@ -197,6 +197,20 @@ func TestPrefetchChangesNothing(t *testing.T) {
 	expect(t, "equal output and state", slices.Equal(got.Results, want.Results) && bytes.Equal(got.Save(nil), want.Save(nil)), true)
 }
 
+func TestAHostMayExpireAndReturnWithinThePrefetchedEvents(t *testing.T) {
+	var events []pipeline.Event
+	for at := t0 + minute; at < t0+3*hour; at += minute {
+		events = append(events, load("b", at, 1), load("c", at, 1), load("d", at, 1))
+	}
+	events = append(events, load("a", t0+3*hour, 5))
+	begin := func() *bed { return newBed(t, "last").steady(t0-minute, t0+minute, "a", "b", "c", "d") }
+	want, got := begin().feed(events...), begin()
+	got.Prefetch(events)
+	got.feed(events...)
+	expect(t, "the last event's forecast", want.Results[len(want.Results)-1].HasForecast, false)
+	expect(t, "equal output and state", slices.Equal(got.Results, want.Results) && bytes.Equal(got.Save(nil), want.Save(nil)), true)
+}
+
 func FuzzRestore(f *testing.F) {
 	f.Add(newBed(f, "ema", eventful).feed(unruly(1, 4)...).Save(nil))
 	f.Add(readGolden(f, "testdata/ema-v1.gz"))

@@ -46,6 +46,10 @@ func (g *Engine) Summarize(yield func(*pipeline.Summary)) {
 	}
 }
 
+// Behind says how many events at least will come before the next summary is urgent. While those would replace every
+// series' recent points several times over, none are kept.
+func (g *Engine) Behind(events int64) { g.farBehind = events > 2*pipeline.RecentPoints*int64(g.series) }
+
 // SummariesWaiting reports whether [Engine.Summarize] has put off renewals of the look-ahead, to keep within
 // [Config.RenewalsPerSummary].
 func (g *Engine) SummariesWaiting() bool {

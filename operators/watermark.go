@@ -108,14 +108,18 @@ func (g *Engine) sweep(out *pipeline.Output) {
 	if expire {
 		w.expired = w.time
 	}
-	before := len(g.hosts)
-	g.hosts = slices.DeleteFunc(g.hosts, func(h *host) bool {
+	kept := g.hosts[:0]
+	for _, h := range prefetched(g.hosts) {
 		if h.active && expire {
 			g.expireSeries(h, out)
 		}
-		return g.sweepHost(h, out)
-	})
-	if len(g.hosts) < before {
+		if !g.sweepHost(h, out) {
+			kept = append(kept, h)
+		}
+	}
+	if gone := g.hosts[len(kept):]; len(gone) > 0 {
+		clear(gone)
+		g.hosts = kept
 		g.boundChanged()
 	}
 }

@@ -86,9 +86,17 @@ func Int[T integer](c *Codec, v *T) {
 
 // Ints saves or loads the elements of a slice whose length both sides know.
 func Ints[T integer](c *Codec, v []T) {
-	for i := range v {
-		Int(c, &v[i])
+	if c.loading {
+		for i := range v {
+			Int(c, &v[i])
+		}
+		return
 	}
+	buf := c.buf
+	for _, x := range v {
+		buf = binary.AppendVarint(buf, int64(x))
+	}
+	c.buf = buf
 }
 
 // Index saves or loads an integer from 0 to n-1. Any other loads as 0 and fails.

@@ -33,7 +33,7 @@ func (l *loop) beginCheckpoint(ctx context.Context) error {
 // store runs beside the loop, so it touches only the three services.
 func (c *Config) store(ctx context.Context, u *upload, previous *manifest) error {
 	m := &u.manifest
-	if err := u.send(ctx, c.Store); err != nil {
+	if err := u.send(ctx, c.Store, c.ReuseChunks); err != nil {
 		return fmt.Errorf("store snapshot: %w", err)
 	}
 	if err := c.Committer.Commit(ctx, m.Next); err != nil {

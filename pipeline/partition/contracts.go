@@ -78,6 +78,14 @@ type Prefetcher interface {
 	Prefetch(events []pipeline.Event)
 }
 
+// Postponer is an operator that does less for its summaries while they are not urgent.
+type Postponer interface {
+	// Behind is told, ahead of each batch, how many records of the log come after it.
+	Behind(records int64)
+	// SummariesWaiting reports whether another Summarize would yield more, even with no further event.
+	SummariesWaiting() bool
+}
+
 // Streamer is an operator whose state is saved and restored a piece at a time, in place of Save and Restore. A checkpoint
 // then takes neither a long pause nor a second copy of the state.
 type Streamer interface {
@@ -132,6 +140,8 @@ type Config struct {
 	Input                 Log
 	Store                 Store
 	Committer             Committer
+	// ReuseChunks says that Store.Append never touches a value once it has returned, so its memory can serve again.
+	ReuseChunks bool
 	// Committed is the group's offset when the partition was assigned, or [NoCommit].
 	Committed int64
 

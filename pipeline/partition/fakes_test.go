@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func (w *world) join(seed uint64) (*worker, Config) {
 	k := &worker{world: w, generation: w.generation, found: w.committed, foundBy: w.committer, rng: rand.New(rand.NewPCG(seed, uint64(w.generation)))}
 	return k, Config{
 		Topic: "events", Partitions: 1, Committed: w.committed,
-		Input: &fakeLog{k, &w.input, "input"}, Store: &fakeLog{k, &w.store, "store"}, Committer: k,
+		Input: &fakeLog{k, &w.input, "input"}, Store: &fakeLog{k, &w.store, "store"}, ReuseChunks: true, Committer: k,
 		Decoder: numbers{}, NewOperator: func() (pipeline.Operator, error) { return &counter{}, nil },
 		Sink: &fakeSink{worker: k}, Observer: k, Log: slog.New(slog.DiscardHandler),
 		Interval: time.Second, Grace: 2 * time.Second,
@@ -253,6 +254,7 @@ func (l *fakeLog) Read(ctx context.Context, offset int64) (Batch, error) {
 
 func (l *fakeLog) Append(ctx context.Context, value []byte) (int64, error) {
 	name := map[byte]string{chunkType: "chunk", manifestType: "manifest"}[value[len(magic)+1]]
+	value = bytes.Clone(value)
 	return ask(ctx, l.worker, name, func() int64 { return l.log.append(pipeline.Record{Value: value}) })
 }
 

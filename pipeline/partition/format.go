@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"loadcast/pipeline"
 )
@@ -73,19 +74,24 @@ type stored struct {
 	manifest *manifest
 }
 
+// spareChunks holds the memory of chunks that have been stored. Without it each checkpoint would leave as much garbage as
+// the state is large.
+var spareChunks = sync.Pool{New: func() any { return new(chunkMemory) }}
+
+type chunkMemory = [chunkHeaderBytes + chunkBytes + crcBytes]byte
+
 // chunkHeader returns the start of a chunk's record, with room for the rest.
 func chunkHeader(id uint64, index uint32) []byte {
-	return binary.BigEndian.AppendUint32(header(chunkType, id, 4+chunkBytes), index)
+	return binary.BigEndian.AppendUint32(appendHeader(spareChunks.Get().(*chunkMemory)[:0], chunkType, id), index)
 }
 
 func encodeManifest(m *manifest) []byte {
 	body, _ := json.Marshal(m) // strings and integers cannot fail
-	return seal(append(header(manifestType, m.id, len(body)), body...))
+	return seal(append(appendHeader(nil, manifestType, m.id), body...))
 }
 
-func header(recordType byte, id uint64, bodyBytes int) []byte {
-	b := append(make([]byte, 0, headerBytes+bodyBytes+crcBytes), magic...)
-	return binary.BigEndian.AppendUint64(append(b, formatVersion, recordType), id)
+func appendHeader(b []byte, recordType byte, id uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(append(b, magic...), formatVersion, recordType), id)
 }
 
 func seal(b []byte) []byte { return binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)) }

@@ -65,7 +65,7 @@ func TestGoldenSnapshot(t *testing.T) {
 	payload, store, u := operator.Save(payloadHead(relay)), storeOf(), newUpload(want, 0)
 	u.begin(relay, streamerOf(operator))
 	u.copyUntil(nil)
-	if err := u.send(t.Context(), store); err != nil {
+	if err := u.send(t.Context(), store, false); err != nil {
 		t.Fatal(err)
 	}
 	want = u.manifest

@@ -11,7 +11,7 @@ import (
 
 const (
 	// decodeAhead is how many events are decoded before the first is processed, for a [Prefetcher].
-	decodeAhead = 16
+	decodeAhead = 128
 	// writeResults is how many results gather before the sink gets them: few enough to be still in the cache.
 	writeResults = 128
 	// maxTimestampLead is how far in the future a record's timestamp is believed, as by Kafka 4's brokers. An operator
@@ -130,6 +130,9 @@ func (l *loop) step(ctx context.Context, batch *Batch, asked time.Time) error {
 	if batch.Next >= batch.End {
 		l.caughtUp = asked // not now: a worker that was paused meanwhile may have lost the partition
 	}
+	if operator, ok := l.operator.(Postponer); ok {
+		operator.Behind(batch.End - batch.Next)
+	}
 	events, err := l.process(ctx, batch.Entries)
 	if err != nil {
 		return fmt.Errorf("write output: %w", err)
@@ -224,12 +227,6 @@ func (l *loop) useSpareTime(until time.Time) {
 		l.summarize(l.lastSync)
 		l.lastSync = time.Now()
 	}
-}
-
-// Postponer is an operator that bounds the work of one Summarize, and leaves the rest for later calls.
-type Postponer interface {
-	// SummariesWaiting reports whether another Summarize would yield more, even with no further event.
-	SummariesWaiting() bool
 }
 
 func (l *loop) passToWatchers(s *pipeline.Summary) {

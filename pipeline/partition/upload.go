@@ -98,7 +98,7 @@ func (u *upload) copyNext() {
 }
 
 // send appends the chunks as they come, and then the manifest, which it completes.
-func (u *upload) send(ctx context.Context, store Store) (err error) {
+func (u *upload) send(ctx context.Context, store Store, reuseChunks bool) (err error) {
 	m, sum := &u.manifest, sha256.New()
 	for {
 		var chunk []byte
@@ -124,7 +124,9 @@ func (u *upload) send(ctx context.Context, store Store) (err error) {
 			m.First = offset
 		}
 		m.Bytes += len(chunk) - chunkHeaderBytes
-		sum.Write(chunk[chunkHeaderBytes:])
+		if sum.Write(chunk[chunkHeaderBytes:]); reuseChunks {
+			spareChunks.Put((*chunkMemory)(chunk[:cap(chunk)]))
+		}
 	}
 }
 

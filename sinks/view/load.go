@@ -17,9 +17,7 @@ type hostLoad struct {
 	validity
 	fullScale, next float64
 	step            time.Duration
-	// rungs lies in room.
-	rungs rungs
-	room  [11]rung
+	rungs           rungs
 }
 
 // level is [job.level] for the host's load.
@@ -49,8 +47,7 @@ func (h *host) chooseLoad(settings *Settings) {
 		}
 	}
 	if h.load.series = best; best != nil {
-		h.load = hostLoad{series: best, validity: h.validity(best, settings), fullScale: h.fullScale(best), next: best.Next.Value, step: best.Step}
-		h.load.rungs = append(h.load.room[:0], best.rungs...)
+		h.load = hostLoad{series: best, validity: h.validity(best, settings), fullScale: h.fullScale(best), next: best.Next.Value, step: best.Step, rungs: best.rungs}
 	}
 }
 

@@ -95,14 +95,16 @@ type Member struct {
 	// current is the newest sample at or before the last tick. Its Time is the tick's if it came too late for its own.
 	current Sample
 	// taken counts the samples that have been current since joined, up to two.
-	taken  uint8
 	joined int64
-	// step is that of the samples, or 0 if unknown. A sporadic member reports changes, and has none.
-	step     int64
+	taken  uint8
+	// A sporadic member reports changes, and has no step.
 	sporadic bool
 	// behind says that its clock is far behind the ticks.
 	behind bool
 	method method
+	kind   pipeline.EventKind
+	// step is that of the samples, or 0 if unknown.
+	step int64
 	// resolved is the summer's generation in which sums was made.
 	resolved int
 	sums     []*sum
@@ -111,10 +113,9 @@ type Member struct {
 	oneSum [1]*sum
 	// pending holds the later samples, in order.
 	pending []Sample
-	inline  [3]Sample
+	inline  [4]Sample
 
 	host    *Host
-	kind    pipeline.EventKind
 	measure string
 }
 
@@ -150,8 +151,12 @@ func (m *Member) SetBounds(b pipeline.Bounds) {
 	}
 }
 
-// Prefetch brings the place of the next sample into the processor's cache.
-func (m *Member) Prefetch() { memory.FetchEnd(m.pending) }
+// Prefetch asks for the pending samples to be brought into the processor's cache. The member may be nil.
+func (m *Member) Prefetch() {
+	if m != nil && cap(m.pending) > len(m.inline) {
+		memory.FetchSlice(m.pending[:min(len(m.pending)+1, cap(m.pending))])
+	}
+}
 
 // spacing returns the member's step, or else the given one.
 func (m *Member) spacing(otherwise int64) int64 {

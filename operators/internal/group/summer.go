@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"loadcast/internal/state"
+	"loadcast/operators/internal/memory"
 	"loadcast/pipeline"
 )
 
@@ -127,7 +128,7 @@ func (s *Summer) lateness() int64 {
 // nextExpected returns the earliest time of a sample that a fresh or late member has yet to give.
 func (s *Summer) nextExpected() int64 {
 	earliest := int64(math.MaxInt64)
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		switch step, n := m.spacing(s.step), len(m.pending); {
 		case m.sporadic:
 		case n > 0:
@@ -167,7 +168,7 @@ func (s *Summer) next(end int64) int64 {
 // The engine's watermark stands still when only a few of its hosts go on after a jump in time.
 func (s *Summer) ownWatermark() int64 {
 	var times []int64
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		if n := len(m.pending); n > 0 {
 			times = append(times, m.pending[n-1].Time)
 		}
@@ -183,7 +184,7 @@ func (s *Summer) ownWatermark() int64 {
 // announce appends a partial with no step and no sums once there is a sample. The first tick is some steps away, and
 // the groups would meanwhile begin without this partition.
 func (s *Summer) announce(out *pipeline.Output) {
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		if s.begun = len(m.pending) > 0; s.begun {
 			bytes, _ := encodePartial(header{time: max(m.pending[0].Time-1, 0), lateness: s.lateness()}, nil, "")
 			out.Partials = append(out.Partials, bytes)
@@ -196,7 +197,7 @@ func (s *Summer) announce(out *pipeline.Output) {
 func (s *Summer) Finish(watermark int64, out *pipeline.Output) {
 	watermark = max(watermark, s.closed)
 	end := watermark
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		for _, p := range m.pending {
 			if p.Time-watermark <= s.reach(m.step) {
 				end = max(end, p.Time)
@@ -206,17 +207,26 @@ func (s *Summer) Finish(watermark int64, out *pipeline.Output) {
 	s.CloseBefore(end+1, out)
 }
 
-func (s *Summer) list() []*Member {
+// eachMember yields the members, and fetches each into the cache some turns before.
+func (s *Summer) eachMember(yield func(*Member) bool) {
 	if s.listed != s.generation {
 		clear(s.members)
 		s.members, s.listed = slices.AppendSeq(s.members[:0], s.all), s.generation
 	}
-	return s.members
+	for i, m := range s.members {
+		if i+16 < len(s.members) {
+			memory.Fetch(s.members[i+16])
+			s.members[i+8].Prefetch()
+		}
+		if !yield(m) {
+			return
+		}
+	}
 }
 
 func (s *Summer) mostAreBehind() bool {
 	votes := 0
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		if m.behind {
 			votes++
 		} else if m.taken > 0 && m.standing(s.closed, m.spacing(s.step)) != silent {
@@ -230,7 +240,7 @@ func (s *Summer) mostAreBehind() bool {
 func (s *Summer) setBack() {
 	s.closed, s.active = never, false
 	s.epoch++
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		m.pending, m.current.Time, m.behind = m.pending[:0], 0, false
 	}
 }
@@ -240,7 +250,7 @@ func (s *Summer) setBack() {
 func (s *Summer) resume(watermark, next int64) int64 {
 	var starts []int64
 	var step int64
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		if len(m.pending) == 0 || m.pending[0].Time >= watermark {
 			continue
 		}
@@ -264,7 +274,7 @@ func (s *Summer) resume(watermark, next int64) int64 {
 // close adds up the members at a tick.
 func (s *Summer) close(tick int64, census string, out *pipeline.Output) {
 	h := header{epoch: s.epoch, time: tick, lateness: s.lateness()}
-	for _, m := range s.list() {
+	for m := range s.eachMember {
 		step := m.spacing(s.step)
 		for len(m.pending) > 0 && m.pending[0].Time <= tick {
 			if t := m.pending[0].Time; t > max(s.closed, tick-s.step) {
