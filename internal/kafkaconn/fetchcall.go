@@ -42,12 +42,19 @@ var _ interface {
 	protocol.RawExchanger
 } = (*fetchCall)(nil)
 
-func newFetchCall(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, buffer []byte) *fetchCall {
+// fetchWant asks for the records from offset on, once they come to minBytes or wait has passed.
+type fetchWant struct {
+	offset   int64
+	minBytes int32
+	wait     time.Duration
+}
+
+func newFetchCall(ctx context.Context, topic string, partition int, want fetchWant, buffer []byte) *fetchCall {
 	return &fetchCall{done: ctx.Done(), reply: buffer, Request: &fetch.Request{
 		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafka.ReadCommitted),
-		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytes,
+		MaxWaitTime: int32(want.wait.Milliseconds()), MinBytes: want.minBytes, MaxBytes: fetchBytes,
 		Topics: []fetch.RequestTopic{{Topic: topic, Partitions: []fetch.RequestPartition{{
-			Partition: int32(partition), FetchOffset: offset, PartitionMaxBytes: fetchBytes,
+			Partition: int32(partition), FetchOffset: want.offset, PartitionMaxBytes: fetchBytes,
 			CurrentLeaderEpoch: -1, LogStartOffset: -1,
 		}}}},
 	}}

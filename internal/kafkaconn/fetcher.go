@@ -15,9 +15,9 @@ import (
 // fetchBytes is what one fetch asks for. A broker sends a larger batch whole.
 const fetchBytes = 1 << 20
 
-// pace is the least time between two fetches at the end of a busy partition. A fetch costs as much as some dozens of
-// events, so a trickle is cheaper in batches.
-const pace = 20 * time.Millisecond
+// A fetch costs as much as some dozens of events, so a busy partition is read in batches that are this far apart. The
+// broker does the waiting, which spares the worker a wake-up.
+const urgentPace, relaxedPace = 20 * time.Millisecond, 100 * time.Millisecond
 
 // Batch is the outcome of one fetch. It and its records' bytes are valid until the next.
 type Batch struct {
@@ -49,14 +49,16 @@ func (e *RangeError) Error() string {
 type Fetcher struct {
 	// OnThrottle, if set, is told of each wait that a quota imposed.
 	OnThrottle func(time.Duration)
+	// Relaxed, if set, reports whether nobody is waiting for the records, so that larger batches will do.
+	Relaxed func() bool
 
 	cluster   *Cluster
 	topic     string
 	partition int
 	reply     []byte
 	parser    parser
-	// notBefore is when the next fetch may start.
-	notBefore time.Time
+	// gatherUntil is when the next batch of a busy partition is due.
+	gatherUntil time.Time
 }
 
 // NewFetcher returns a fetcher for the partition.
@@ -65,14 +67,23 @@ func NewFetcher(cluster *Cluster, topic string, partition int) *Fetcher {
 }
 
 // Fetch asks for the records from offset on. It returns as soon as there are any, and otherwise with an empty batch
-// after wait. At the partition's end, batches come at least 20 ms apart. It waits out a quota. The error is a *[RangeError], [ErrNoTopic], or another that [Retryable]
-// classifies; the fetcher stays usable. Fetch never skips a record that it cannot read.
+// after at most wait. At the end of a busy partition it lets records gather first. It waits out a quota. The error is a
+// *[RangeError], [ErrNoTopic], or another that [Retryable] classifies; the fetcher stays usable. Fetch never skips a
+// record that it cannot read.
 func (f *Fetcher) Fetch(ctx context.Context, offset int64, wait time.Duration) (*Batch, error) {
-	time.Sleep(time.Until(f.notBefore))
-	batch, err := f.fetch(ctx, offset, wait)
-	if err == nil {
-		if batch.Next >= batch.End {
-			f.notBefore = time.Now().Add(pace)
+	asked, pace := time.Now(), urgentPace
+	if f.Relaxed != nil && f.Relaxed() {
+		pace = relaxedPace
+	}
+	want := fetchWant{offset: offset, wait: wait, minBytes: 1}
+	gathering := asked.Before(f.gatherUntil)
+	if gathering {
+		want.wait, want.minBytes = min(f.gatherUntil.Sub(asked), wait), fetchBytes
+	}
+	batch, err := f.fetch(ctx, want)
+	if f.gatherUntil = (time.Time{}); err == nil {
+		if busy := len(batch.Records) > 0 && (gathering || time.Since(asked) < pace); busy && batch.Next >= batch.End {
+			f.gatherUntil = time.Now().Add(pace)
 		}
 		return batch, nil
 	}
@@ -82,7 +93,7 @@ func (f *Fetcher) Fetch(ctx context.Context, offset int64, wait time.Duration) (
 	if _, unrouted := errors.AsType[*fetch.Error](err); unrouted {
 		// The transport's metadata may be older than the topic.
 		if _, err = f.cluster.Partitions(ctx, f.topic); err == nil {
-			if batch, err = f.fetch(ctx, offset, wait); err == nil {
+			if batch, err = f.fetch(ctx, want); err == nil {
 				return batch, nil
 			}
 		}
@@ -90,18 +101,18 @@ func (f *Fetcher) Fetch(ctx context.Context, offset int64, wait time.Duration) (
 	return nil, fmt.Errorf("fetch %s/%d at offset %d: %w", f.topic, f.partition, offset, err)
 }
 
-func (f *Fetcher) fetch(ctx context.Context, offset int64, wait time.Duration) (*Batch, error) {
+func (f *Fetcher) fetch(ctx context.Context, want fetchWant) (*Batch, error) {
 	for {
-		if batch, err := f.fetchOnce(ctx, offset, wait); !errors.Is(err, kafka.ThrottlingQuotaExceeded) {
+		if batch, err := f.fetchOnce(ctx, want); !errors.Is(err, kafka.ThrottlingQuotaExceeded) {
 			return batch, err
 		}
 	}
 }
 
-func (f *Fetcher) fetchOnce(ctx context.Context, offset int64, wait time.Duration) (*Batch, error) {
-	ctx, cancel := context.WithTimeout(ctx, wait+requestTimeout)
+func (f *Fetcher) fetchOnce(ctx context.Context, want fetchWant) (*Batch, error) {
+	ctx, cancel := context.WithTimeout(ctx, want.wait+requestTimeout)
 	defer cancel()
-	call := newFetchCall(ctx, f.topic, f.partition, offset, wait, f.reply)
+	call := newFetchCall(ctx, f.topic, f.partition, want, f.reply)
 	if _, err := f.cluster.transport.RoundTrip(ctx, f.cluster.client.Addr, call); err != nil {
 		f.reply = nil // an abandoned call may still write to it
 		return nil, err
@@ -114,7 +125,7 @@ func (f *Fetcher) fetchOnce(ctx context.Context, offset int64, wait time.Duratio
 	if err != nil {
 		return nil, err
 	}
-	return f.parser.parse(reply, offset)
+	return f.parser.parse(reply, want.offset)
 }
 
 func (f *Fetcher) outOfRange(ctx context.Context, offset int64) error {

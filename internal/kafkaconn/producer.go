@@ -1,11 +1,9 @@
 package kafkaconn
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/metadata"
@@ -121,8 +119,10 @@ func (p *Producer) sendBatch(ctx context.Context, partition int, records []pipel
 }
 
 func (p *Producer) produce(ctx context.Context, partition int, records []pipeline.Record) error {
+	lent, takeBack := Lend(records)
+	defer takeBack()
 	reply, err := p.cluster.client.Produce(ctx, &kafka.ProduceRequest{
-		Topic: p.topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: copyRecords(records),
+		Topic: p.topic, Partition: partition, RequiredAcks: kafka.RequireAll, Records: kafka.NewRecordReader(lent...),
 	})
 	if err == nil {
 		if err = reply.Error; err == nil || !Retryable(err) {
@@ -134,14 +134,4 @@ func (p *Producer) produce(ctx context.Context, partition int, records []pipelin
 		return missing
 	}
 	return err
-}
-
-// copyRecords copies, because the transport goes on reading a request that the caller has given up on. A nil key or
-// value is Kafka's null.
-func copyRecords(records []pipeline.Record) kafka.RecordReader {
-	copies := make([]kafka.Record, len(records))
-	for i, r := range records {
-		copies[i] = kafka.Record{Time: time.Unix(0, r.Time), Key: kafka.NewBytes(bytes.Clone(r.Key)), Value: kafka.NewBytes(bytes.Clone(r.Value))}
-	}
-	return kafka.NewRecordReader(copies...)
 }

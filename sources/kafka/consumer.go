@@ -25,7 +25,7 @@ import (
 const leaveWait = 3 * time.Second
 
 // Config is what a [Consumer] is made of. Each function is called once for each partition that the worker is
-// given, perhaps concurrently. NewWatchers, Groups, Locator, Log and Registerer may be nil.
+// given, perhaps concurrently. NewWatchers, Groups, Locator, Relaxed, Log and Registerer may be nil.
 type Config struct {
 	Settings    Settings
 	Input       decode.Settings
@@ -35,7 +35,10 @@ type Config struct {
 	NewWatchers func() []pipeline.Watcher
 	Groups      *Groups
 	// Locator, if set, keeps a host that has moved to another partition from being stored as silent.
-	Locator    pipeline.Locator
+	Locator pipeline.Locator
+	// Relaxed, if set, reports whether nobody is waiting for forecasts. A busy partition is then read every 100 ms, and
+	// not every 20 ms. Calls are frequent and may be concurrent.
+	Relaxed    func() bool
 	Log        *slog.Logger
 	Registerer prometheus.Registerer
 }

@@ -116,7 +116,7 @@ func (t *tenure) runGroups(ctx context.Context) error {
 			input, store := t.openLog(topic, 0, true), t.openLog(s.sumsStateTopic(), 0, true)
 			input.final, store.final = denied, denied
 			err = partition.Run(ctx, partition.Config{
-				Topic: topic, Partitions: 1, Input: input, Store: store, Committer: t, Committed: committed,
+				Topic: topic, Partitions: 1, Input: input, Store: store, ReuseChunks: true, Committer: t, Committed: committed,
 				Decoder: decoder, NewOperator: t.Groups.NewOperator, Sink: t.NewSink(), Watchers: t.NewWatchers(),
 				Observer: &groupsObserver{observer{refusals: t.newRefusals(topic, 0)}, decoder}, Log: t.Log.With("topic", topic),
 				Interval: s.CheckpointInterval, Pace: retention{}.pace(sumsTraffic), Grace: s.grace(),

@@ -9,6 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"loadcast/internal/kafkaconn"
+	"loadcast/pipeline"
 	"loadcast/pipeline/partition"
 )
 
@@ -40,6 +41,7 @@ func (c *Consumer) openLog(topic string, id int, own bool) *topicLog {
 
 func (c *Consumer) newFetcher(topic string, id int) *kafkaconn.Fetcher {
 	fetcher := kafkaconn.NewFetcher(c.Cluster, topic, id)
+	fetcher.Relaxed = c.Relaxed
 	fetcher.OnThrottle = func(wait time.Duration) {
 		c.metrics.throttled.Add(wait.Seconds())
 		c.quotaWarning.Do(func() {
@@ -92,7 +94,9 @@ func (l *topicLog) Append(ctx context.Context, value []byte) (offset int64, err 
 		return 0, err
 	}
 	err = l.health.retry(ctx, l.final, func() error {
-		offset, err = l.produce(ctx, l.topic, l.partition, kafka.Record{Value: kafka.NewBytes(value)})
+		lent, takeBack := kafkaconn.Lend([]pipeline.Record{{Value: value}})
+		defer takeBack()
+		offset, err = l.produce(ctx, l.topic, l.partition, lent...)
 		return err
 	})
 	return offset, err

@@ -98,7 +98,7 @@ func (t *tenure) runPartition(ctx context.Context) error {
 	}
 	return partition.Run(ctx, partition.Config{
 		Topic: t.input, Partition: t.id, Partitions: t.partitions,
-		Input: input, Store: t.openLog(t.state, t.id, true),
+		Input: input, Store: t.openLog(t.state, t.id, true), ReuseChunks: true,
 		Committer: t, Committed: committed,
 		Decoder: decoder, NewOperator: t.NewOperator, Sink: sink, Watchers: t.NewWatchers(),
 		Observer: o, Log: t.Log.With("topic", t.input, "partition", t.id),

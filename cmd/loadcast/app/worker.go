@@ -87,11 +87,13 @@ func Run(ctx context.Context, s *config.Settings, o Options) error {
 		publisher.ShowTo(follower)
 	}
 	notifier.UseLocator(follower)
+	var requests demand
 	consumer := kafka.New(kafka.Config{
 		Settings: s.Worker, Input: s.Decoding(), Cluster: cluster, Log: o.Log, Registerer: registry,
 		NewOperator: guardedEngines(s, guard),
 		Groups:      groups(s),
 		Locator:     follower,
+		Relaxed:     func() bool { return !requests.present() },
 		NewSink: func() pipeline.Sink {
 			sink := sinks{aggregatesOnly: s.Aggregate > 0}
 			if db != nil {
@@ -125,7 +127,11 @@ func Run(ctx context.Context, s *config.Settings, o Options) error {
 	}
 	api := view.New(view.Config{
 		Settings: s.HTTP, Log: o.Log, Gatherer: prometheus.Gatherers{registry, receiverMetrics}, Checks: checks, Loaded: follower.Loaded,
-		Warnings: warnings, Refresh: publisher.Show,
+		Warnings: warnings,
+		Refresh: func(hosts []string) {
+			requests.note()
+			publisher.Show(hosts)
+		},
 	})
 	server, err := api.Listen()
 	if err != nil {
