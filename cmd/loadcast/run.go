@@ -33,6 +33,7 @@ The InfluxDB token comes from LOADCAST_INFLUX_TOKEN; TLS and SASL are in the set
 		if s.Influx.URL == "" {
 			return usageErrorf("a worker needs InfluxDB: give --influx-url, or try 'loadcast demo'")
 		}
+		coarsenTimers()
 		err := app.Run(cmd.Context(), s, app.Options{
 			Log:      c.log,
 			OnListen: func(url string) { c.log.Info("serving the dashboard, the API and metrics", "url", url) },
