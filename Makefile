@@ -1,13 +1,24 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X loadcast/internal/build.release=$(VERSION)'
+# The profile guides the compiler, which saves a worker 4 to 8% of its CPU time. Go would use one named default.pgo for the
+# tests too, and compile everything twice for them.
+PROFILE := cmd/loadcast/worker.pgo
+FLAGS := -trimpath -pgo=$(PROFILE) -ldflags '-s -w -X loadcast/internal/build.release=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build $(FLAGS)
+BINARY ?= loadcast
 FUZZTIME ?= 30s
 LOOKAHEAD := ./internal/lookahead
 
-.PHONY: build test test-services test-interop lint fuzz weights release clean
+.PHONY: build install profile test test-services test-interop lint fuzz weights release clean
 
 build: ## the binary ./loadcast
-	$(BUILD) -o loadcast ./cmd/loadcast
+	$(BUILD) -o $(BINARY) ./cmd/loadcast
+
+install: ## the same, in Go's bin folder
+	CGO_ENABLED=0 go install $(FLAGS) ./cmd/loadcast
+
+profile: ## the compiler's profile, taken again after the path of an event has changed
+	go test -trimpath ./pipeline/partition -run '^$$' -bench Partitions -benchtime 1x -cpuprofile $(PROFILE) -o /dev/null
 
 test: ## the tests that need only Go
 	go test ./...

@@ -30,10 +30,14 @@ func (d *delays) add(produced, seen time.Time) {
 	}
 }
 
-// addLines takes the points' times as the times of production.
+// addLines takes the times of the hosts' points as the times of production. A group's point has the time of its tick,
+// and an alert's that of its change, so those are left out.
 func (d *delays) addLines(body []byte, _ int64) {
 	now := time.Now()
 	for line := range bytes.Lines(body) {
+		if !bytes.HasPrefix(line, []byte("loadcast_cpu,")) {
+			continue
+		}
 		if produced, err := strconv.ParseInt(string(line[bytes.LastIndexByte(line, ' ')+1:len(line)-1]), 10, 64); err == nil {
 			d.add(time.Unix(0, produced), now)
 		}

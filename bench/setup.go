@@ -43,7 +43,7 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	log.Print("building loadcast and starting the servers")
-	for _, args := range [][]string{{"go", "build", "-o", b.dir, "./cmd/loadcast"}, {"test/services", "down"}, {"test/services", "up"}} {
+	for _, args := range [][]string{{"make", "build", "BINARY=" + filepath.Join(b.dir, "loadcast")}, {"test/services", "down"}, {"test/services", "up"}} {
 		if err := execute(ctx, args...); err != nil {
 			return err
 		}
