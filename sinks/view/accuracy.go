@@ -2,7 +2,6 @@ package view
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 
 	"loadcast/pipeline"
@@ -63,8 +62,7 @@ func scoreOf(a *pipeline.Accuracy) score {
 	return scored
 }
 
-func (v *View) accuracy(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) accuracy(q *query) (any, error) {
 	selected := q.selection()
 	list := &accuracyList{envelope: envelope{Complete: v.config.Loaded()}, Series: []seriesAccuracy{}}
 	pools := kindPools{}

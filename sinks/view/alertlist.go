@@ -1,7 +1,6 @@
 package view
 
 import (
-	"net/http"
 	"slices"
 
 	"loadcast/pipeline"
@@ -25,8 +24,8 @@ type alertsPage struct {
 	Found alertCounts `json:"found"`
 }
 
-func (v *View) alertsPage(r *http.Request) (any, error) {
-	q, p := newQuery(r), new(alertsPage)
+func (v *View) alertsPage(q *query) (any, error) {
+	p := new(alertsPage)
 	wanted, show, offset := q.search(), q.choice("show", "all", "page", "warning", "info", "resolved"), q.offset()
 	return p, v.readPage(q, &p.status, func(c *cluster) {
 		found := c.findAlerts(wanted)

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -41,8 +40,7 @@ type alert struct {
 	Shared   string    `json:"shared,omitzero"`
 }
 
-func (v *View) alerts(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) alerts(q *query) (any, error) {
 	wanted, state, limit := q.filter(), q.choice("state", "any", "firing", "resolved"), q.limit(1000)
 	least, _ := pipeline.ParseSeverity(q.choice("severity", "info", "warning", "page"))
 	rules, order := q.rules(), latestFirst

@@ -93,8 +93,7 @@ func (s *subject) answer(steps []pipeline.SpanForecast, levels []float64) *curve
 	return a
 }
 
-func (v *View) curve(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) curve(q *query) (any, error) {
 	step, count, err := lookahead.ParseSteps(q.text("ahead"), q.text("step"))
 	q.note(err)
 	levels := q.quantiles()
@@ -103,15 +102,14 @@ func (v *View) curve(r *http.Request) (any, error) {
 		return nil, err
 	}
 	steps := lookahead.Steps(s.next, step, count)
-	err = v.withForecaster(r.Context(), func(f *lookahead.Forecaster) { f.Forecast(steps, s.history, s.zone, s.bounds) })
+	err = v.withForecaster(q.request.Context(), func(f *lookahead.Forecaster) { f.Forecast(steps, s.history, s.zone, s.bounds) })
 	if err != nil {
 		return nil, err
 	}
 	return s.answer(steps, levels), nil
 }
 
-func (v *View) quietest(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) quietest(q *query) (any, error) {
 	duration, ahead, levels := q.length("duration", time.Hour), q.length("ahead", 24*time.Hour), q.quantiles()
 	q.note(lookahead.CheckQuietest(duration, ahead))
 	s, err := q.subject(v)
@@ -123,7 +121,7 @@ func (v *View) quietest(r *http.Request) (any, error) {
 		from = max(from, s.AsOf.UnixNano()) // a window that has begun is of no use
 	}
 	var window pipeline.SpanForecast
-	err = v.withForecaster(r.Context(), func(f *lookahead.Forecaster) { window = f.Quietest(s.history, s.zone, s.bounds, from, duration, ahead) })
+	err = v.withForecaster(q.request.Context(), func(f *lookahead.Forecaster) { window = f.Quietest(s.history, s.zone, s.bounds, from, duration, ahead) })
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,7 @@ type estimateAnswer struct {
 	Count int64  `json:"count"`
 }
 
-func (v *View) estimate(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) estimate(q *query) (any, error) {
 	q.require("host", "op", "size")
 	answer := &estimateAnswer{Host: q.text("host"), Op: q.choice("op", "read", "write"), Size: q.integer("size", 0, 0, 1<<62)}
 	err := q.read(v, func(c *cluster) {

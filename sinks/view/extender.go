@@ -43,16 +43,16 @@ type hostPriority struct {
 
 // prioritize scores the nodes on which a pod fits. The scheduler never says which node it chose, so the pod is
 // taken to land on the one that scores best, and only one does.
-func (v *View) prioritize(r *http.Request) (any, error) {
+func (v *View) prioritize(q *query) (any, error) {
 	var args extenderArgs
-	if err := json.NewDecoder(r.Body).Decode(&args); err != nil {
+	if err := json.NewDecoder(q.request.Body).Decode(&args); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return nil, fail(http.StatusRequestEntityTooLarge, "the body is over %d bytes; set nodeCacheCapable: true", maxBodyBytes)
 		}
 		return nil, fail(http.StatusBadRequest, "the body is not the JSON of ExtenderArgs: %v", err)
 	}
 	scores := args.nodes()
-	work, err := v.podJob(&args.Pod, r.URL.Query().Get("by"))
+	work, err := v.podJob(&args.Pod, q.request.URL.Query().Get("by"))
 	if err != nil {
 		return nil, err
 	}

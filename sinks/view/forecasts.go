@@ -1,7 +1,6 @@
 package view
 
 import (
-	"net/http"
 	"strings"
 	"time"
 
@@ -56,15 +55,14 @@ type scoredPoint struct {
 	Upper    float64   `json:"upper"`
 }
 
-func (v *View) forecasts(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) forecasts(q *query) (any, error) {
 	selected, duration := q.selection(), q.duration()
 	withHistory := q.choice("history", "false", "true") == "true"
 	if withHistory {
 		selected.limit = min(selected.limit, maxHistorySeries)
 	}
 	formats := []string{"json", "arrow"}
-	if strings.Contains(r.Header.Get("Accept"), arrowType) {
+	if strings.Contains(q.request.Header.Get("Accept"), arrowType) {
 		formats = []string{"arrow", "json"}
 	}
 	asArrow := q.choice("format", formats...) == "arrow"

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"net/http"
 	"slices"
 
 	"loadcast/internal/ranking"
@@ -30,8 +29,8 @@ func (n *gpuCount) add(chance float64, idle bool) {
 	}
 }
 
-func (v *View) gpusPage(r *http.Request) (any, error) {
-	q, p := newQuery(r), new(gpusPage)
+func (v *View) gpusPage(q *query) (any, error) {
+	p := new(gpusPage)
 	wanted, duration, offset := q.search(), q.duration(), q.offset()
 	v.placing.Lock()
 	defer v.placing.Unlock()

@@ -2,7 +2,6 @@ package view
 
 import (
 	"iter"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,9 +73,9 @@ func (c *cluster) groupSeries(g *host, s *series) groupSeries {
 	return groupSeries{identity(s.Series), s.Unit, g.fullScale(s), s.Last, c.stale(g, s)}
 }
 
-func (v *View) listGroups(r *http.Request) (any, error) {
+func (v *View) listGroups(q *query) (any, error) {
 	list := &groupList{envelope{Complete: v.config.Loaded()}, []groupRow{}}
-	err := newQuery(r).read(v, func(c *cluster) {
+	err := q.read(v, func(c *cluster) {
 		list.AsOf = utc(c.asOf)
 		members := map[string]int{pipeline.Cluster: len(c.hosts)}
 		for _, h := range c.hosts {

@@ -2,7 +2,6 @@ package view
 
 import (
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -77,8 +76,7 @@ type hostHeadroom struct {
 }
 
 // listHeadroom answers with what can be added to each host for a duration.
-func (v *View) listHeadroom(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) listHeadroom(q *query) (any, error) {
 	names, work := q.list("host"), job{duration: q.duration(), risk: q.risk()}
 	q.withinLookAhead(work.duration)
 	list := &headroomList{DurationSeconds: work.duration.Seconds(), Risk: work.risk, Hosts: []hostHeadroom{}}

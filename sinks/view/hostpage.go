@@ -2,7 +2,6 @@ package view
 
 import (
 	"math"
-	"net/http"
 	"slices"
 
 	"loadcast/pipeline"
@@ -25,8 +24,8 @@ type hostPage struct {
 	Charts []forecast `json:"charts"`
 }
 
-func (v *View) hostPage(r *http.Request) (any, error) {
-	q, p := newQuery(r), &hostPage{Series: []identity{}, Charts: []forecast{}}
+func (v *View) hostPage(q *query) (any, error) {
+	p := &hostPage{Series: []identity{}, Charts: []forecast{}}
 	name, kinds, device, measure := q.text("host"), q.kinds(), q.text("device"), q.text("measure")
 	duration, perKind := q.duration(), int(q.integer("charts", 6, 1, math.MaxInt32))
 	return p, v.readPage(q, &p.status, func(c *cluster) {

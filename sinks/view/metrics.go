@@ -47,7 +47,7 @@ func (v *View) onlyMetrics(all *http.ServeMux) *http.ServeMux {
 	for _, path := range []string{"/metrics", "/healthz", "/readyz"} {
 		mux.Handle(path, all)
 	}
-	mux.Handle("/", v.guard(func(*http.Request) (any, error) {
+	mux.Handle("/", v.guard(func(*query) (any, error) {
 		return nil, fail(http.StatusNotFound, "this worker has no API, since http.metrics_only is set; ask a loadcast serve")
 	}))
 	return mux

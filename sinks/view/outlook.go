@@ -1,7 +1,6 @@
 package view
 
 import (
-	"net/http"
 	"time"
 
 	"loadcast/internal/lookahead"
@@ -42,8 +41,7 @@ type fanStep struct {
 // fineReach is as far back as a history has steps of five minutes.
 const fineReach = 3 * time.Hour
 
-func (v *View) outlook(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) outlook(q *query) (any, error) {
 	ahead := q.length("ahead", 24*time.Hour)
 	window := min(q.length("window", time.Hour), ahead)
 	q.note(lookahead.CheckQuietest(window, ahead))
@@ -66,7 +64,7 @@ func (v *View) outlook(r *http.Request) (any, error) {
 	for _, p := range s.history.Recent(from) {
 		o.Past = append(o.Past, pastStep{p.Start / 1e6, p.End / 1e6, round(p.Mean), round(p.Peak)})
 	}
-	return o, v.withForecaster(r.Context(), func(f *lookahead.Forecaster) {
+	return o, v.withForecaster(q.request.Context(), func(f *lookahead.Forecaster) {
 		// Unknown is never idle: a series that has fallen silent is given no future.
 		if !s.silent {
 			o.Future = s.fan(f, s.history, wholeSteps(now, min(now+int64(ahead), s.next+int64(lookahead.MaxAhead)), step))

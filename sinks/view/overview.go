@@ -2,7 +2,6 @@ package view
 
 import (
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -77,8 +76,7 @@ var hostOrders = map[string][]func(*hostStatus) (key float64, known bool){
 	"age":   {func(g *hostStatus) (float64, bool) { return -float64(g.host.time), true }},
 }
 
-func (v *View) overview(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) overview(q *query) (any, error) {
 	wanted, duration, offset := q.search(), q.duration(), q.offset()
 	column, descending := q.choice("sort", "name", "load", "gpus", "skill", "age"), q.choice("order", "up", "down") == "down"
 	o := &overview{Health: v.health(), Load: loadTotals{PlainScale: assumedCapacity}}

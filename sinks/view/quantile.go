@@ -18,8 +18,7 @@ type quantileAnswer struct {
 
 // quantile answers with one number. An autoscaler reads nothing else, so a stale one is an error, on which it holds its
 // scale or falls back.
-func (v *View) quantile(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) quantile(q *query) (any, error) {
 	answer := &quantileAnswer{Statistic: q.choice("statistic", "peak", "mean"), Quantile: q.chance("quantile", 1-defaultRisk, 0.001, 0.999)}
 	duration := q.length("duration", 30*time.Minute)
 	s, err := q.subject(v)
@@ -32,7 +31,7 @@ func (v *View) quantile(r *http.Request) (any, error) {
 	}
 	// A group's next sample is some steps in the past, which must not shorten the view ahead.
 	spans := lookahead.Steps(s.next, duration+max(s.AsOf.Sub(utc(s.next)), 0), 1)
-	if err := v.withForecaster(r.Context(), func(f *lookahead.Forecaster) { f.Forecast(spans, s.history, s.zone, s.bounds) }); err != nil {
+	if err := v.withForecaster(q.request.Context(), func(f *lookahead.Forecaster) { f.Forecast(spans, s.history, s.zone, s.bounds) }); err != nil {
 		return nil, err
 	}
 	forecast := &spans[0].Peak

@@ -20,13 +20,14 @@ const defaultDuration = 5 * time.Minute
 
 // query reads a request's parameters, and collects what is wrong with them.
 type query struct {
+	request  *http.Request
 	values   url.Values
 	known    []string
 	problems []string
 }
 
 func newQuery(r *http.Request) *query {
-	q := &query{values: url.Values{}}
+	q := &query{request: r, values: url.Values{}}
 	// ParseQuery refuses over 10,000 parameters at once, which is fewer than a large cluster has hosts. The limit
 	// on a request's headers bounds them here.
 	for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {

@@ -10,8 +10,7 @@ import (
 )
 
 // rank answers GET with the best places for a job. POST also claims them.
-func (v *View) rank(r *http.Request) (any, error) {
-	q := newQuery(r)
+func (v *View) rank(q *query) (any, error) {
 	names, limit, by := q.list("host"), q.limit(10), q.choice("by", ranking.ByMean, ranking.ByPeak)
 	work := job{duration: q.duration(), risk: q.risk(), byPeak: by == ranking.ByPeak, memory: float64(q.integer("memory", 0, 0, 1<<60))}
 	if work.byPeak || work.memory > 0 {
@@ -22,7 +21,7 @@ func (v *View) rank(r *http.Request) (any, error) {
 		MemoryBytes: work.memory, Candidates: []ranking.Candidate{},
 	}
 	var cpus float64
-	if r.Method == http.MethodPost {
+	if q.request.Method == http.MethodPost {
 		cpus = float64(q.integer("cpus", 1, 1, 1_000_000))
 	}
 	v.placing.Lock()

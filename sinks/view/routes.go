@@ -13,7 +13,7 @@ import (
 var openAPI []byte
 
 // route answers a request with a value to send as JSON, an [http.Handler] to send anything else, or an error.
-type route func(*http.Request) (any, error)
+type route func(*query) (any, error)
 
 // routes returns everything that needs the token, apart from the dashboard's own data, which is no promise.
 func (v *View) routes() map[string]route {
@@ -32,7 +32,7 @@ func (v *View) routes() map[string]route {
 		"GET /api/v1/io/estimate":   v.onceLoaded(v.estimate),
 		"POST /extender/prioritize": v.onceLoaded(v.prioritize),
 		"GET /watcher":              v.onceLoaded(v.watcher),
-		"GET /metrics":              func(*http.Request) (any, error) { return metrics, nil },
+		"GET /metrics":              func(*query) (any, error) { return metrics, nil },
 	}
 }
 
@@ -81,7 +81,7 @@ func (v *View) guard(answer route) http.HandlerFunc {
 		var reply any
 		err := v.admit(r)
 		if err == nil {
-			reply, err = answer(r)
+			reply, err = answer(newQuery(r))
 		}
 		if handler, ok := reply.(http.Handler); ok && err == nil {
 			handler.ServeHTTP(w, r)
@@ -118,11 +118,11 @@ func (v *View) admit(r *http.Request) error {
 
 // onceLoaded keeps a scheduler from choosing among the few hosts that happen to have been read first.
 func (v *View) onceLoaded(answer route) route {
-	return func(r *http.Request) (any, error) {
+	return func(q *query) (any, error) {
 		if !v.config.Loaded() {
 			return nil, fail(http.StatusServiceUnavailable, "the server has not read the whole feed yet; /readyz says why")
 		}
-		return answer(r)
+		return answer(q)
 	}
 }
 

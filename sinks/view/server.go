@@ -2,7 +2,6 @@ package view
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"loadcast/internal/schema"
@@ -15,8 +14,8 @@ type Server struct{ bound *secure.Server }
 // Listen binds the configured address. The caller must then call [Server.Serve], which releases it.
 func (v *View) Listen() (*Server, error) {
 	settings := &v.config.Settings
-	for key, problem := range schema.Check(settings) {
-		return nil, fmt.Errorf("http.%s: %s", key, problem)
+	if err := schema.Validate("http", settings); err != nil {
+		return nil, err
 	}
 	bound, err := settings.endpoint().Bind(v.Handler(), v.config.Log)
 	if err != nil {

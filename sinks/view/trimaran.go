@@ -44,8 +44,8 @@ type nodeMetric struct {
 
 // watcher gives each host's forecast as a percentage of its capacity. It leaves out a host that is stale or whose
 // capacity is unknown, which Trimaran then avoids. Claims play no part: Trimaran watches fresh pods itself.
-func (v *View) watcher(r *http.Request) (any, error) {
-	names := r.URL.Query()["host"]
+func (v *View) watcher(q *query) (any, error) {
+	names := q.request.URL.Query()["host"]
 	answer := &watcherMetrics{Source: "loadcast"}
 	answer.Data.NodeMetricsMap = map[string]nodeMetrics{}
 	v.config.Refresh(nil)

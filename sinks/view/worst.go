@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"loadcast/pipeline"
@@ -43,8 +42,8 @@ func curveSkill(s *series) (float64, bool) {
 	return skill(&all)
 }
 
-func (v *View) accuracyPage(r *http.Request) (any, error) {
-	q, p := newQuery(r), new(accuracyPage)
+func (v *View) accuracyPage(q *query) (any, error) {
+	p := new(accuracyPage)
 	wanted, kinds, offset := q.search(), q.kinds(), q.offset()
 	key, descending := seriesOrders[q.choice("sort", "skill", "coverage", "error", "curves")], q.choice("order", "up", "down") == "down"
 	pools := kindPools{}
