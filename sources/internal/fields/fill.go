@@ -66,7 +66,7 @@ func (b *Builder) fillCPU(e *pipeline.Event) (err error) {
 	if e.Value, err = b.loadOrLatency(f); err != nil {
 		return err
 	}
-	if e.Device = b.index(b.orDevice(CPU)); e.Device != "" && strings.Contains(e.Device, ".") {
+	if e.Device = b.index(b.orDevice(CPU)); strings.Contains(e.Device, ".") {
 		if _, isNumber := parse.Number([]byte(e.Device), parse.Percent); isNumber {
 			return pipeline.Refuse(pipeline.BadName, "cpu %.60q is a quantity, but must name a processor", e.Device)
 		}

@@ -43,11 +43,12 @@ func (p *Point) tag(name string) (text []byte, ok bool) {
 	return nil, false
 }
 
-func (p *Point) text(s *source) (text []byte, ok bool) {
-	if s.constant != nil {
-		return s.constant, true
+// text returns the value of a source, which is the name of a tag or a constant such as =0.
+func (p *Point) text(source string) (text []byte, ok bool) {
+	if constant, ok := strings.CutPrefix(source, "="); ok {
+		return []byte(constant), true
 	}
-	return p.tag(s.tag)
+	return p.tag(source)
 }
 
 // MapsPlain reports whether any mapping applies to plain JSON and to columns.
@@ -118,15 +119,15 @@ func (b *Builder) Map(events []pipeline.Event, p *Point) (_ []pipeline.Event, ma
 		if err != nil || repeats(events[start:last], &events[last]) {
 			events = events[:last]
 		}
-		if refusal == nil || err != nil && IsExpected(refusal) && !IsExpected(err) {
+		if refusal == nil || err != nil && isExpected(refusal) && !isExpected(err) {
 			refusal = err
 		}
 	}
 	return events, len(matches) > 0, refusal
 }
 
-// IsExpected reports whether an error is a refusal that healthy input gives too.
-func IsExpected(err error) bool {
+// isExpected reports whether an error is a refusal that healthy input gives too.
+func isExpected(err error) bool {
 	refusal, ok := errors.AsType[*pipeline.Refusal](err)
 	return ok && refusal.Reason.Expected()
 }
@@ -157,17 +158,17 @@ func (b *Builder) apply(r *rule, p *Point, field *Pair, e *pipeline.Event) error
 	b.Set(Name{Field: Measure}, b.measure)
 	b.Set(Name{Field: Counter}, r.counter)
 	for _, bound := range r.bindings {
-		if text, ok := p.text(&bound.from); ok {
+		if text, ok := p.text(bound.from); ok {
 			b.Set(bound.name, text)
 		} else if f := bound.name.Field; f != CPUs && f != Offset && f != Capacity {
-			return pipeline.Refuse(pipeline.MissingField, "no %s, which holds the %s of %.80s", bound.from.tag, f, field.Name)
+			return pipeline.Refuse(pipeline.MissingField, "no %s, which holds the %s of %.80s", bound.from, f, field.Name)
 		}
 	}
 	b.setImplicit(r, p, field)
 	if b.setHost(r, p); !b.named.has(Host) && b.host == "" && len(p.Sender) > 0 {
 		b.Set(Name{Field: Host}, hostOf(p.Sender))
 	}
-	if len(r.host) > 0 && !b.named.has(Host) && b.host == "" {
+	if len(r.Host) > 0 && !b.named.has(Host) && b.host == "" {
 		return inField(pipeline.Refuse(pipeline.MissingField, "no host in any of %s", strings.Join(r.Host, ", ")), p, field)
 	}
 	e.Time = p.Time
@@ -272,9 +273,9 @@ func (b *Builder) nativePairs(p *Point) []column {
 func (b *Builder) setHost(r *rule, p *Point) {
 	var fallback []byte
 	found := false
-	for i := range r.host {
-		text, ok := p.text(&r.host[i])
-		switch r.host[i].tag {
+	for i, source := range r.Host {
+		text, ok := p.text(source)
+		switch source {
 		case "instance", "url", "service.instance.id":
 			text = hostOf(text)
 		}
@@ -326,8 +327,8 @@ func (b *Builder) setDevice(r *rule, p *Point) {
 	var marker []byte
 	found := false
 	b.device = b.device[:0]
-	for i := range r.device {
-		text, ok := p.text(&r.device[i])
+	for _, source := range r.Device {
+		text, ok := p.text(source)
 		found = found || ok
 		if text = bytes.TrimSpace(text); parse.Missing(text) {
 			if len(text) > 0 {

@@ -34,21 +34,14 @@ type rule struct {
 	counter       []byte
 	bindings      []binding
 	implicit      set // fields taken from whatever has their native name
-	host, device  []source
 	ignored       []pattern
 	valid         pipeline.Bounds // in the base unit
-}
-
-// source is the name of a tag, or else a constant.
-type source struct {
-	tag      string
-	constant []byte
 }
 
 // binding says where a native field comes from.
 type binding struct {
 	name Name
-	from source
+	from string
 }
 
 // rules holds the compiled mappings. Each list is in the order to try them.
@@ -115,7 +108,7 @@ func newRule(m *Mapping, metric, field string) *rule {
 	r := &rule{
 		Mapping: m, metric: pattern{prefix: metric}, field: pattern{prefix: field}, measure: []string{m.Measure},
 		kind: kind, value: Name{Field: quantities[kind], unit: unit}, counter: []byte(m.Counter),
-		host: sources(m.Host...), device: sources(m.Device...), valid: m.bounds(), implicit: 1<<Time | 1<<Date,
+		valid: m.bounds(), implicit: 1<<Time | 1<<Date,
 	}
 	r.valid.Min, _ = parse.Number(fmt.Append(nil, m.Min), unit)
 	r.valid.Max, _ = parse.Number(fmt.Append(nil, m.Max), unit)
@@ -146,7 +139,7 @@ func newRule(m *Mapping, metric, field string) *rule {
 		if name.Field == Capacity {
 			name.unit = unit
 		}
-		r.bindings = append(r.bindings, binding{name, sources(from)[0]})
+		r.bindings = append(r.bindings, binding{name, from})
 		r.implicit &^= 1 << f
 	}
 	return r
@@ -157,17 +150,6 @@ func (m *Mapping) defaultMeasure() string {
 		return m.Metric + m.Field
 	}
 	return m.Metric + "_" + m.Field
-}
-
-func sources(names ...string) (list []source) {
-	for _, name := range names {
-		if text, ok := strings.CutPrefix(name, "="); ok {
-			list = append(list, source{constant: []byte(text)})
-		} else {
-			list = append(list, source{tag: name})
-		}
-	}
-	return list
 }
 
 // accepts reports whether the point's tags meet the rule's conditions.

@@ -147,7 +147,7 @@ func (t *Table) Column(f Field) int {
 	for _, m := range t.mapped {
 		for _, bound := range m.rule.bindings {
 			if bound.name.Field == f {
-				return slices.IndexFunc(t.point.Pairs, func(p Pair) bool { return string(p.Name) == bound.from.tag })
+				return slices.IndexFunc(t.point.Pairs, func(p Pair) bool { return string(p.Name) == bound.from })
 			}
 		}
 	}

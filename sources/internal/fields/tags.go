@@ -70,12 +70,7 @@ func (b *Builder) addTag(name string, value []byte) {
 func isName(text string) bool { return (&pipeline.Event{Host: text}).Validate() == nil }
 
 // Tags returns the tags of the row.
-func (b *Builder) Tags() pipeline.Tags {
-	if len(b.tags) == 0 {
-		return ""
-	}
-	return pipeline.Tags(string(b.tags))
-}
+func (b *Builder) Tags() pipeline.Tags { return pipeline.Tags(b.tags) }
 
 // tagsOf returns the wanted tags of a point.
 func (b *Builder) tagsOf(p *Point) pipeline.Tags {
