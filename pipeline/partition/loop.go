@@ -51,7 +51,6 @@ type loop struct {
 
 	live                            bool
 	caughtUp, relayBehind, lastSync time.Time
-	watch                           func(*pipeline.Summary)
 }
 
 // Run restores the partition and processes it until ctx ends. It then tries a last checkpoint and returns nil:
@@ -68,7 +67,6 @@ func Run(ctx context.Context, c Config) error {
 	})()
 	l := &loop{Config: c}
 	l.relayed, _ = c.Decoder.(Relayed)
-	l.watch = l.passToWatchers
 	defer func() {
 		cancel()
 		_ = l.endCheckpoint(true) // the run has already failed
@@ -212,7 +210,7 @@ func (l *loop) decodeSome(entries []Entry) []Entry {
 func (l *loop) summarize(now time.Time) {
 	l.lastSync = now
 	if len(l.Watchers) > 0 {
-		l.operator.Summarize(l.watch)
+		l.operator.Summarize(l.passToWatchers)
 	}
 	for _, w := range l.Watchers {
 		w.Sync(l.live)

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -56,10 +54,10 @@ func New(s Settings, log *slog.Logger, registerer prometheus.Registerer) (*Clien
 		return nil, fmt.Errorf("influx.url %w", err)
 	}
 	s.BatchSize = cmp.Or(s.BatchSize, Defaults().BatchSize)
-	problems := schema.Check(&s)
-	delete(problems, "timeout") // a program may use any, and 0 for none
-	if keys := slices.Sorted(maps.Keys(problems)); len(keys) > 0 {
-		return nil, fmt.Errorf("influx.%s: %s", keys[0], problems[keys[0]])
+	checked := s
+	checked.Timeout = Defaults().Timeout // a program may use any, and 0 for none
+	if err := schema.Validate("influx", &checked); err != nil {
+		return nil, err
 	}
 	httpClient, err := secure.HTTPClient(s.CAFile, s.Timeout)
 	if err != nil {

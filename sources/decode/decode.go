@@ -58,15 +58,9 @@ func New(s Settings) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Decoder{builder: fields.NewBuilder(times, mappings), maxBytes: s.MaxRecordBytes}
+	d := &Decoder{builder: fields.NewBuilder(times, mappings), maxBytes: cmp.Or(s.MaxRecordBytes, Defaults().MaxRecordBytes)}
 	d.builder.WantTags(s.Tags)
-	d.json.maxDepth = s.MaxDepth
-	if d.maxBytes == 0 {
-		d.maxBytes = Defaults().MaxRecordBytes
-	}
-	if d.json.maxDepth == 0 {
-		d.json.maxDepth = Defaults().MaxDepth
-	}
+	d.json.maxDepth = cmp.Or(s.MaxDepth, Defaults().MaxDepth)
 	return d, nil
 }
 
@@ -294,9 +288,9 @@ func (d *Decoder) applyMappings() bool {
 	return matched
 }
 
-// emit turns the point into events, or notes it as ignored.
-func (d *Decoder) emit() {
-	if !d.applyMappings() {
+// emit turns the point into events, or notes it as ignored. Its time is as for setTime.
+func (d *Decoder) emit(timestamp []byte, unit parse.Unit) {
+	if d.setTime(timestamp, unit) && !d.applyMappings() {
 		d.refuseUnmapped()
 	}
 }

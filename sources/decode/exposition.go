@@ -19,12 +19,7 @@ func metricName(text []byte) (name, rest []byte) {
 	return text[:n], skipBlanks(text[n:])
 }
 
-func skipBlanks(text []byte) []byte {
-	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t' || text[0] == '\r') {
-		text = text[1:]
-	}
-	return text
-}
+func skipBlanks(text []byte) []byte { return text[skipSpace(text, 0):] }
 
 // nextWord cuts the text up to the next blank, and the blanks after it.
 func nextWord(text []byte) (word, rest []byte) {
@@ -74,9 +69,7 @@ func (d *Decoder) exposition(line []byte) {
 	} else if len(time) <= 10 || bytes.IndexByte(time, '.') >= 0 { // OpenMetrics
 		unit = parse.Seconds
 	}
-	if d.setTime(time, unit) {
-		d.emit()
-	}
+	d.emit(time, unit)
 }
 
 // labels adds the labels to the point, and returns what follows the closing brace.

@@ -209,9 +209,7 @@ func (d *Decoder) telegrafJSON(object, values int) {
 	d.addScalars(doc.member(object, "tags"))
 	d.endTags()
 	d.addScalars(values)
-	if d.setTime(doc.text(doc.member(object, "timestamp")), parse.Unit{}) {
-		d.emit()
-	}
+	d.emit(doc.text(doc.member(object, "timestamp")), parse.Unit{})
 }
 
 // adapterName returns the name of a sample of prometheus-kafka-adapter, or nil if the object is none.
@@ -241,9 +239,7 @@ func (d *Decoder) adapterJSON(object, labels int) {
 	d.addScalars(labels)
 	d.endTags()
 	d.add(valueField, doc.text(doc.member(object, "value")))
-	if d.setTime(doc.text(doc.member(object, "timestamp")), parse.Unit{}) {
-		d.emit()
-	}
+	d.emit(doc.text(doc.member(object, "timestamp")), parse.Unit{})
 }
 
 // collectdJSON decodes one value list, whose values are named by dsnames.
@@ -264,9 +260,7 @@ func (d *Decoder) collectdJSON(object, names int) {
 	for name := range doc.children(names) {
 		d.add(doc.text(name), doc.text(values+name-names))
 	}
-	if d.setTime(doc.text(doc.member(object, "time")), parse.Seconds) {
-		d.emit()
-	}
+	d.emit(doc.text(doc.member(object, "time")), parse.Seconds)
 }
 
 // darshanJSON decodes each segment of a message as a metric that also has the message's own members.
@@ -283,9 +277,7 @@ func (d *Decoder) darshanJSON(object, segments int) {
 		p.Pairs, p.Time, p.Timed = p.Pairs[:shared], d.record.Time, false
 		d.endTags()
 		d.addScalars(segment)
-		if d.setTime(doc.text(doc.member(segment, "timestamp")), parse.Seconds) {
-			d.emit()
-		}
+		d.emit(doc.text(doc.member(segment, "timestamp")), parse.Seconds)
 	}
 }
 

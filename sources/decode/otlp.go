@@ -113,9 +113,11 @@ func (d *Decoder) otlpPoint(point otlpNode) {
 	}
 	d.endTags()
 	d.add(valueField, value)
-	if time := d.otlpText(point, otlpTime); string(time) == "0" || d.setTime(time, parse.Nanoseconds) {
-		d.emit()
+	time := d.otlpText(point, otlpTime)
+	if string(time) == "0" { // unset
+		time = nil
 	}
+	d.emit(time, parse.Nanoseconds)
 }
 
 // otlpAttributes adds a message's attributes to the point. One that is not a scalar is empty.

@@ -74,9 +74,7 @@ func (d *Decoder) timeSeries(series []byte) {
 		d.copies = strconv.AppendInt(d.copies, int64(d.protobufScalar(sample.bytes, sampleTime).bits), 10)
 		p.Pairs = p.Pairs[:p.Tags]
 		d.add(valueField, d.copies[:value])
-		if d.setTime(d.copies[value:], parse.Milliseconds) {
-			d.emit()
-		}
+		d.emit(d.copies[value:], parse.Milliseconds)
 	}
 }
 

@@ -100,10 +100,8 @@ func (m *member) awaitGroups(ctx context.Context) error {
 	return nil
 }
 
-// denied reports whether Kafka has refused access to a topic.
-func denied(err error) bool {
-	return errors.Is(err, kafka.TopicAuthorizationFailed) || errors.Is(err, kafkaconn.ErrTopicDenied)
-}
+// denied reports whether Kafka has refused access to a topic. [kafkaconn.ErrTopicDenied] is such an error too.
+func denied(err error) bool { return errors.Is(err, kafka.TopicAuthorizationFailed) }
 
 // runGroups runs the partition of the sums. Groups are derived from hosts, so the loss of their input or state is no
 // reason to stop those.

@@ -234,7 +234,7 @@ func (r *relay) enqueue(ctx context.Context, s *source) error {
 			s.backlogEnd, s.backlogSeen = batch.End, time.Now()
 		}
 		var err error
-		if r.events, err = r.decoder.Decode(r.events[:0], pipeline.Record{Key: record.Key, Value: record.Value, Time: record.Time}); err != nil {
+		if r.events, err = r.decoder.Decode(r.events[:0], record); err != nil {
 			refusal, _ := errors.AsType[*pipeline.Refusal](err)
 			s.Refused(&partition.Entry{Record: record, Offset: batch.Offsets[i]}, refusal)
 		}
