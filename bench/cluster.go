@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
 	"loadcast/internal/kafkaconn"
 	"loadcast/pipeline"
 )
@@ -45,17 +43,17 @@ type trial struct {
 // and a watchdog that fails the run if resident memory passes it.
 func (b *bench) scaleOut(ctx context.Context) error {
 	hosts := seriesOr(30*b.hosts) / hostSeries
-	topic, group := b.newName(), b.newName()
-	if err := b.cluster.EnsureTopic(ctx, kafka.TopicConfig{Topic: topic, NumPartitions: clusterPartitions}); err != nil {
+	l, err := b.newTopic(ctx, clusterPartitions)
+	if err != nil {
 		return err
 	}
+	topic, group := l.topic, b.newName()
 	defer b.deleteTopics(ctx, topic)
 	defer b.deleteTopics(ctx, group)
-	t := &trial{producer: kafkaconn.NewProducer(b.cluster, topic), ledger: &ledger{site: &site{
+	t := &trial{producer: l.producer, ledger: &ledger{site: &site{
 		hosts: hosts, start: time.Now().Add(-historyRounds * siteStep), values: newWorkload(pipeline.CPUEvent, 0).series,
 	}}}
 	log.Printf("producing %d samples of %s series", historyRounds, count(float64(t.series())))
-	var err error
 	if t.brokerPID, err = brokerPID(ctx); err != nil {
 		return err
 	}

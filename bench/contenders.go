@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log"
 	"net"
-	"path/filepath"
 	"time"
 )
 
@@ -35,12 +34,9 @@ type job struct {
 }
 
 func (b *bench) loadcast(model string, checkpoint time.Duration) contender {
-	return contender{name: "loadcast " + model, env: []string{"LOADCAST_MODELS_CPU_MODEL=" + model}, args: func(j *job) []string {
-		return []string{
-			filepath.Join(b.dir, "loadcast"), "run", "--brokers", broker, "--topic", j.topic, "--group", j.group,
-			"--influx-url", j.url, "--listen", j.listen, "--checkpoint-interval", checkpoint.String(),
-		}
-	}}
+	c := b.defaultWorker("", "LOADCAST_MODELS_CPU_MODEL="+model, "LOADCAST_WORKER_CHECKPOINT_INTERVAL="+checkpoint.String())
+	c.name = "loadcast " + model
+	return c
 }
 
 // other is auto in the binary that --against names.
@@ -62,12 +58,12 @@ func (b *bench) streams(ctx context.Context) (contender, error) {
 			"-cp", "bench/streams/target/classes:bench/streams/target/dependency/*", "Ema",
 			broker, j.topic, j.group, j.url, b.dir, fmt.Sprint(b.checkpoint.Milliseconds()), alpha, fmt.Sprint(partitions),
 		}
-	}}, b.buildStreams(ctx)
+	}}, execute(ctx, "mvn", "-B", "-q", "-f", "bench/streams/pom.xml", "compile", "dependency:copy-dependencies")
 }
 
 // quix returns the Python peer with its models checkpointed, and without.
 func (b *bench) quix(ctx context.Context) (saved, unsaved contender, err error) {
-	python, err := b.installQuix(ctx)
+	python, err := installQuix(ctx)
 	args := func(j *job) []string {
 		return []string{python, "bench/python/quix_river.py", broker, j.topic, j.group, j.url, b.dir}
 	}

@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"loadcast/pipeline"
 	"loadcast/sources/simulate"
 )
@@ -63,7 +61,6 @@ func use(cmd *exec.Cmd) (u usage, err error) {
 	if err := cmd.Start(); err != nil {
 		return u, err
 	}
-	process, _ := procfs.NewProc(cmd.Process.Pid) // it exists until Wait
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
 	for {
@@ -75,8 +72,8 @@ func use(cmd *exec.Cmd) (u usage, err error) {
 			u.seconds, u.cpuSeconds = time.Since(began).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 			return u, nil
 		case <-time.After(poll):
-			status, _ := process.NewStatus() // zero if it has just ended
-			u.peakBytes = max(u.peakBytes, status.VmHWM)
+			_, peak, _ := resident(cmd.Process.Pid) // zero if it has just ended
+			u.peakBytes = max(u.peakBytes, uint64(peak))
 		}
 	}
 }

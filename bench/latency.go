@@ -21,13 +21,14 @@ const (
 	askEvery   = 4 * time.Millisecond
 	// settle is the start of the live stream whose records are not timed.
 	settle = 2 * time.Second
+	// liveHistory is the events per host that warm a contender.
+	liveHistory = 100
 )
 
 // liveEntry is a contender on a live stream, with its results so far.
 type liveEntry struct {
 	contender
-	history, rate int  // events per host, and per second
-	api           bool // whether to time the API too
+	api bool // whether to time the API too
 
 	cores, settledCores spread
 	toSink, toAPI       latencies
@@ -40,26 +41,13 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	entries := []*liveEntry{
-		{contender: b.loadcast("auto", b.checkpoint), history: 100, rate: b.rate, api: true},
-		{contender: b.loadcastEMA(), history: 100, rate: b.rate},
-		{contender: streams, history: 100, rate: b.rate},
+		{contender: b.loadcast("auto", b.checkpoint), api: true},
+		{contender: b.loadcastEMA()},
+		{contender: streams},
 	}
 	if b.against != "" {
-		entries = []*liveEntry{entries[0], {contender: b.other(), history: 100, rate: b.rate, api: true}}
+		entries = []*liveEntry{entries[0], {contender: b.other(), api: true}}
 	}
-	if err := b.raceLive(ctx, entries); err != nil {
-		return err
-	}
-	fmt.Println()
-	peer := entries[len(entries)-1]
-	for _, e := range entries[:len(entries)-1] {
-		fmt.Printf("%s takes %s of the CPU time of %s, and %s once settled.\n",
-			e.name, e.cores.over(peer.cores).format("%.2f"), peer.name, e.settledCores.over(peer.settledCores).format("%.2f"))
-	}
-	return nil
-}
-
-func (b *bench) raceLive(ctx context.Context, entries []*liveEntry) error {
 	for range b.runs {
 		for _, e := range entries {
 			b.yardstick.measure()
@@ -79,11 +67,17 @@ func (b *bench) raceLive(ctx context.Context, entries []*liveEntry) error {
 		}
 		row("sink", e.toSink)
 	}
+	fmt.Println()
+	peer := entries[len(entries)-1]
+	for _, e := range entries[:len(entries)-1] {
+		fmt.Printf("%s takes %s of the CPU time of %s, and %s once settled.\n",
+			e.name, e.cores.over(peer.cores).format("%.2f"), peer.name, e.settledCores.over(peer.settledCores).format("%.2f"))
+	}
 	return nil
 }
 
 func (b *bench) live(ctx context.Context, e *liveEntry) error {
-	l, err := b.newBacklog(ctx, pipeline.CPUEvent, b.hosts, e.history, time.Second)
+	l, err := b.newBacklog(ctx, pipeline.CPUEvent, b.hosts, liveHistory, time.Second)
 	if err != nil {
 		return err
 	}
@@ -101,7 +95,7 @@ func (b *bench) live(ctx context.Context, e *liveEntry) error {
 	}
 	toSink.begin(time.Now().Add(settle))
 	toAPI.begin(time.Now().Add(settle))
-	s := stream{backlog: l, rate: e.rate, length: settle + 3*b.checkpoint, settled: settle + b.checkpoint, jobs: []*job{j}}
+	s := stream{backlog: l, rate: b.rate, length: settle + 3*b.checkpoint, settled: settle + b.checkpoint, jobs: []*job{j}}
 	if e.api {
 		s.toAPI = &toAPI
 	}

@@ -94,7 +94,7 @@ func run(s size, chosen []string) (err error) {
 	if err != nil {
 		return fmt.Errorf("the benchmark needs Linux: %w", err)
 	}
-	b := &bench{size: s, done: map[string]bool{}}
+	b := &bench{size: s}
 	defer func() { err = errors.Join(err, b.tearDown()) }()
 	if err := b.setUp(ctx); err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -47,10 +46,6 @@ func (t *throughput) add(run throughput) {
 
 // measure follows a running job. progress returns the number of events that it has finished.
 func measure(j *job, s stretch, progress func() (int64, error)) (throughput, error) {
-	process, err := procfs.NewProc(j.pid)
-	if err != nil {
-		return throughput{}, err
-	}
 	var marks []mark
 	var first time.Time
 	for last := (mark{time: time.Now()}); ; {
@@ -82,9 +77,9 @@ func measure(j *job, s stretch, progress func() (int64, error)) (throughput, err
 	if len(marks) < 2 {
 		return throughput{}, errors.New("the backlog was too short to measure")
 	}
-	status, err := process.NewStatus()
+	_, peak, err := resident(j.pid)
 	result := between(marks[0], marks[len(marks)-1])
-	result.peakBytes = status.VmHWM
+	result.peakBytes = uint64(peak)
 	return result, err
 }
 

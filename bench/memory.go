@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
 	"loadcast/internal/kafkaconn"
 	"loadcast/pipeline"
 	"loadcast/sources/decode"
@@ -36,15 +34,14 @@ type subject struct {
 
 // withWorker calls use with a fresh worker, which checkpoints often so that the peak includes a checkpoint.
 func (b *bench) withWorker(ctx context.Context, use func(*subject) error) error {
-	topic := b.newName()
-	if err := b.cluster.EnsureTopic(ctx, kafka.TopicConfig{Topic: topic, NumPartitions: partitions}); err != nil {
+	l, err := b.newTopic(ctx, partitions)
+	if err != nil {
 		return err
 	}
-	defer b.deleteTopics(ctx, topic)
-	s := &subject{sink: newSink("loadcast_cpu,", nil), producer: kafkaconn.NewProducer(b.cluster, topic)}
+	defer b.deleteTopics(ctx, l.topic)
+	s := &subject{sink: newSink("loadcast_cpu,", nil), producer: l.producer}
 	defer s.sink.Close()
-	var err error
-	if s.job, err = b.start(ctx, b.defaultWorker("", "LOADCAST_WORKER_CHECKPOINT_INTERVAL=30s"), topic, s.sink.URL); err != nil {
+	if s.job, err = b.start(ctx, b.defaultWorker("", "LOADCAST_WORKER_CHECKPOINT_INTERVAL=30s"), l.topic, s.sink.URL); err != nil {
 		return err
 	}
 	defer s.kill()
@@ -99,7 +96,7 @@ func (b *bench) memory(ctx context.Context) error {
 	return nil
 }
 
-// warmUp gives each host three weeks of hourly history and 22 minutes of samples, and returns the worker's peak.
+// warmUp gives each host three weeks of hourly history and 11 minutes of samples, and returns the worker's peak.
 func (s *subject) warmUp(ctx context.Context, w *workload) (float64, error) {
 	now := time.Now().Truncate(simulate.Step)
 	start := now.Add(-warmRounds * simulate.Step)

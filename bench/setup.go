@@ -30,7 +30,6 @@ type bench struct {
 	dir       string
 	cluster   *kafkaconn.Cluster
 	names     int
-	done      map[string]bool // commands
 	yardstick yardstick
 	cpu       *backlog // made on first use
 }
@@ -82,21 +81,8 @@ func execute(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// once runs a command unless it has already succeeded.
-func (b *bench) once(ctx context.Context, args ...string) (err error) {
-	if key := strings.Join(args, " "); !b.done[key] {
-		err = execute(ctx, args...)
-		b.done[key] = err == nil
-	}
-	return err
-}
-
-func (b *bench) buildStreams(ctx context.Context) error {
-	return b.once(ctx, "mvn", "-B", "-q", "-f", "bench/streams/pom.xml", "compile", "dependency:copy-dependencies")
-}
-
 // installQuix returns the interpreter of a virtual environment in the user's cache folder.
-func (b *bench) installQuix(ctx context.Context) (string, error) {
+func installQuix(ctx context.Context) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -108,13 +94,20 @@ func (b *bench) installQuix(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	return python, b.once(ctx, python, "-m", "pip", "install", "-q", "-r", "bench/python/requirements.txt")
+	return python, execute(ctx, python, "-m", "pip", "install", "-q", "-r", "bench/python/requirements.txt")
 }
 
 // newName returns a name for a topic or group that is no part of any other.
 func (b *bench) newName() string {
 	b.names++
 	return fmt.Sprintf("bench%03d", b.names)
+}
+
+// newTopic creates a topic, which has no workload yet.
+func (b *bench) newTopic(ctx context.Context, partitions int) (*backlog, error) {
+	topic := b.newName()
+	l := &backlog{topic: topic, producer: kafkaconn.NewProducer(b.cluster, topic)}
+	return l, b.cluster.EnsureTopic(ctx, kafka.TopicConfig{Topic: topic, NumPartitions: partitions})
 }
 
 // deleteTopics frees the disk space of the topics that hold the name.

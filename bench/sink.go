@@ -44,5 +44,3 @@ func newSink(marker string, inspect func(body []byte, before int64)) *sink {
 	}))
 	return s
 }
-
-func (s *sink) progress() (int64, error) { return s.events.Load(), nil }

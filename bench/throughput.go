@@ -57,7 +57,7 @@ func (b *bench) runOnce(ctx context.Context, e *entry) (throughput, error) {
 	}
 	defer j.kill()
 	s := stretch{warmEvents: int64(e.warmRounds * len(l.hosts)), warmTime: e.warmUp, length: b.measure, backlog: int64(l.made), poll: poll}
-	return measure(j, s, sink.progress)
+	return measure(j, s, func() (int64, error) { return sink.events.Load(), nil })
 }
 
 // limit fetches the records over and over in this process, and does nothing with them.

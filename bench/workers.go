@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
 	"loadcast/pipeline"
 	"loadcast/sources/simulate"
 )
@@ -15,7 +13,7 @@ import (
 // sharedPartitions is the number of partitions that the workers share.
 const sharedPartitions = 4
 
-// workers measures what each of several workers costs on the same live stream. Its hosts report every ten seconds, so
+// workers measures what each of several workers costs on the same live stream. Its hosts report every five seconds, so
 // every event passes through the feed.
 func (b *bench) workers(ctx context.Context) error {
 	fmt.Printf("\n| Workers for %s hosts | Cores of each | To the first one's API: median, ms | p99, ms |\n| --- | --- | --- | --- |\n", count(float64(3*b.hosts)))
@@ -38,19 +36,19 @@ func (b *bench) workers(ctx context.Context) error {
 }
 
 func (b *bench) share(ctx context.Context, size int, metricsOnly bool, toAPI *delays) (cores spread, err error) {
-	topic := b.newName()
-	defer b.deleteTopics(ctx, topic)
-	if err := b.cluster.EnsureTopic(ctx, kafka.TopicConfig{Topic: topic, NumPartitions: sharedPartitions}); err != nil {
+	l, err := b.newTopic(ctx, sharedPartitions)
+	if err != nil {
 		return nil, err
 	}
+	defer b.deleteTopics(ctx, l.topic)
 	w := newWorkload(pipeline.CPUEvent, 3*b.hosts)
 	sink := newSink(w.marker(), nil)
 	defer sink.Close()
 	// After a pause the engine holds each series' events until two more have come.
 	const settled = 3 * simulate.Step
-	s := stream{rate: len(w.hosts) / int(simulate.Step/time.Second), length: settled + b.measure, settled: settled}
+	s := stream{backlog: l, rate: len(w.hosts) / int(simulate.Step/time.Second), length: settled + b.measure, settled: settled}
 	for range size {
-		j, err := b.start(ctx, b.defaultWorker(topic+"-workers", fmt.Sprint("LOADCAST_HTTP_METRICS_ONLY=", metricsOnly)), topic, sink.URL)
+		j, err := b.start(ctx, b.defaultWorker(l.topic+"-workers", fmt.Sprint("LOADCAST_HTTP_METRICS_ONLY=", metricsOnly)), l.topic, sink.URL)
 		if err != nil {
 			return nil, err
 		}
@@ -60,7 +58,7 @@ func (b *bench) share(ctx context.Context, size int, metricsOnly bool, toAPI *de
 	if err := awaitBalance(ctx, s.jobs); err != nil {
 		return nil, err
 	}
-	if s.backlog, err = b.fill(ctx, topic, w, 40, simulate.Step); err != nil {
+	if err := l.fill(ctx, w, 40, simulate.Step); err != nil {
 		return nil, err
 	}
 	if err := drain(s.jobs[0], sink, w.made); err != nil {

@@ -6,8 +6,6 @@ import (
 	"log"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-
 	"loadcast/internal/decimal"
 	"loadcast/internal/kafkaconn"
 	"loadcast/pipeline"
@@ -95,27 +93,27 @@ type backlog struct {
 
 // newBacklog produces the given number of events per host, a step apart and ending now.
 func (b *bench) newBacklog(ctx context.Context, kind pipeline.EventKind, hosts, rounds int, step time.Duration) (*backlog, error) {
-	topic := b.newName()
-	if err := b.cluster.EnsureTopic(ctx, kafka.TopicConfig{Topic: topic, NumPartitions: partitions}); err != nil {
+	l, err := b.newTopic(ctx, partitions)
+	if err != nil {
 		return nil, err
 	}
-	return b.fill(ctx, topic, newWorkload(kind, hosts), rounds, step)
+	return l, l.fill(ctx, newWorkload(kind, hosts), rounds, step)
 }
 
 // fill is newBacklog for a topic that exists.
-func (b *bench) fill(ctx context.Context, topic string, w *workload, rounds int, step time.Duration) (*backlog, error) {
+func (l *backlog) fill(ctx context.Context, w *workload, rounds int, step time.Duration) error {
+	l.workload = w
 	hosts := len(w.hosts)
 	total := hosts * rounds
 	log.Printf("producing %s %s events", count(float64(total)), w.kind)
-	l := &backlog{workload: w, topic: topic, producer: kafkaconn.NewProducer(b.cluster, topic)}
 	start := time.Now().Add(-time.Duration(rounds) * step).Truncate(time.Second)
 	at := func(i int) time.Time { return start.Add(time.Duration(i) * (step / time.Duration(hosts))) }
 	for l.made < total {
 		if err := l.producer.Send(ctx, l.next(min(total-l.made, 5000), at)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return l, nil
+	return nil
 }
 
 // cpuBacklog returns the records on which the contenders are compared.
