@@ -21,13 +21,8 @@ func HourlyHistory(
 	config Config, source func(yield func(*pipeline.Event) error) error, dropped func(*pipeline.Drop), yield func(*pipeline.Event) error,
 ) error {
 	config.Groups = slices.Concat([]Group{{Name: pipeline.Cluster[1:]}}, config.Groups)
-	config.Scope, config.Aggregate, config.Alerts.Enabled = WholeInput, 0, true // groups need to know which hosts are silent
-	config.Models.Horizons, config.Models.Curves.Every = nil, 0
 	config.Limits.Series = math.MaxInt // the limit is that of one partition
-	if err := config.Models.Choose("last"); err != nil {
-		return err
-	}
-	g, err := New(config)
+	g, err := newSummingEngine(config)
 	if err != nil {
 		return err
 	}

@@ -12,19 +12,13 @@ import (
 
 const maxSettings = 1024
 
-// settingsOf returns the settings that the stored models of one kind depend on, by their full keys.
-func (g *Engine) settingsOf(kind pipeline.Kind) map[string]string {
-	k, values := &g.kinds[kind], map[string]string{}
-	for key, value := range k.fingerprint() {
-		values["models."+kind.String()+"."+key] = value
-	}
-	return values
-}
-
-// fingerprint saves a kind's settings, or loads them and notes how the present ones differ. A setting that only one
-// side knows is no difference, so a release can add one.
+// fingerprint saves the settings that a kind's models depend on, or loads them and notes how the present ones differ.
+// A setting that only one side knows is no difference, so a release can add one.
 func (p *snapshot) fingerprint(kind pipeline.Kind) {
-	present := p.engine.settingsOf(kind)
+	present := map[string]string{}
+	for key, value := range p.engine.kinds[kind].fingerprint() {
+		present["models."+kind.String()+"."+key] = value
+	}
 	keys := slices.Sorted(maps.Keys(present))
 	state.Len(p.Codec, &keys, maxSettings)
 	var changes []string

@@ -122,7 +122,7 @@ func (t *gpu) parts(list []state.Part, _ bool) []state.Part {
 }
 
 func (t *gpu) serialize(c *state.Codec) {
-	ints(c, &t.step, &t.began)
+	c.Int64(&t.step, &t.began)
 	state.Index(c, &t.transition, int(pipeline.ToBusy)+1)
 	c.String(&t.leader)
 }

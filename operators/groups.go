@@ -31,9 +31,8 @@ const (
 
 // NewMerger returns the merger of the partials of engines with the scope [OnePartition].
 func NewMerger(config Config) pipeline.Merger {
-	merger := group.NewMerger(int64(config.Limits.Expiry))
-	merger.SilenceLimit = alerting.NewRules(config.Alerts, config.Models.Coverage).SilenceLimit
-	return hoursMerger{merger}
+	rules := alerting.NewRules(config.Alerts, config.Models.Coverage)
+	return hoursMerger{group.NewMerger(int64(config.Limits.Expiry), rules.SilenceLimit)}
 }
 
 // grouping is the part of an engine that sums its hosts.
@@ -65,26 +64,29 @@ func (g *Engine) setUpGroups() (err error) {
 	}
 	g.groups = &grouping{Summer: group.NewSummer(rules, int64(config.Limits.Gap), g.members)}
 	if config.Scope == OnePartition && config.Alerts.Enabled {
-		g.groups.Census = g.encodeCensus
+		g.groups.Census = func() string { return g.takeCensus().Encode() }
 	}
 	if config.Scope == WholeInput {
 		config.Scope = GroupTotals
-		g.groups.merger = group.NewMerger(int64(config.Limits.Expiry))
+		g.groups.merger = group.NewMerger(int64(config.Limits.Expiry), nil)
 		g.groups.totals, err = New(config)
 		g.groups.take = g.groups.totals.Process
 	}
 	return err
 }
 
+// newSummingEngine returns an engine of the whole input that forecasts nothing but what it needs to sum the groups.
+func newSummingEngine(config Config) (*Engine, error) {
+	config.Scope, config.Aggregate, config.Alerts.Enabled = WholeInput, 0, true // groups need to know which hosts are silent
+	config.Models.Horizons, config.Models.Curves.Every = nil, 0
+	_ = config.Models.Choose("last") // it is built in
+	return New(config)
+}
+
 // SumGroups calls yield with the samples of the configured groups, as source gives it those of the hosts. It
-// forecasts nothing but what it needs for that, and stops at the first error of either function.
+// stops at the first error of either function.
 func SumGroups(config Config, source func(yield func(*pipeline.Event) error) error, yield func(*pipeline.Event) error) error {
-	config.Scope, config.Aggregate, config.Models.Horizons, config.Alerts.Enabled = WholeInput, 0, nil, true
-	config.Models.Curves.Every = 0
-	if err := config.Models.Choose("last"); err != nil {
-		return err
-	}
-	g, err := New(config)
+	g, err := newSummingEngine(config)
 	if err != nil || g.groups == nil {
 		return err
 	}
@@ -227,6 +229,7 @@ func (p *snapshot) groupParts(list ...state.Part) []state.Part {
 	totals := &snapshot{Codec: p.Codec, engine: r.totals, changes: p.changes}
 	return append(list, state.Part{Name: "groups", Version: 1, Serialize: func(c *state.Codec) {
 		r.merger.Serialize(c)
-		totals.partition()
+		totals.shared()
+		totals.eachHost(totals.host)
 	}})
 }

@@ -46,8 +46,6 @@ func (g *Engine) takeCensus() *alerting.Census {
 	return c
 }
 
-func (g *Engine) encodeCensus() string { return g.takeCensus().Encode() }
-
 // judgeIncidents follows each sweep. Many sweeps at one time, as among thousands of requests, count as one.
 func (g *Engine) judgeIncidents(out *pipeline.Output) {
 	switch {

@@ -69,7 +69,7 @@ func (t *requests) parts(list []state.Part, withModel bool) []state.Part {
 
 func (t *requests) serializeTimes(c *state.Codec) {
 	for i := range t.times {
-		ints(c, &t.times[i].floor)
+		c.Int64(&t.times[i].floor)
 		serializeSpans(c, &t.times[i].runs, maxRuns)
 	}
 }

@@ -231,12 +231,12 @@ func outlookName(span time.Duration) string {
 }
 
 func (sc *scores) serialize(c *state.Codec) {
-	ints(c, &sc.due)
+	c.Int64(&sc.due)
 	c.Bool(&sc.started)
 	state.Len(c, &sc.means, maxHorizons)
 	for i := range sc.means {
 		m := &sc.means[i]
-		ints(c, (*int64)(&m.span), &m.end)
+		c.Int64((*int64)(&m.span), &m.end)
 		m.score.Serialize(c)
 		c.Band(&m.forecast)
 		c.Float(&m.baseline, &m.sum, &m.count)
@@ -244,7 +244,7 @@ func (sc *scores) serialize(c *state.Codec) {
 	state.Len(c, &sc.curves, maxPendingCurves)
 	for i := range sc.curves {
 		p := &sc.curves[i]
-		ints(c, &p.issued, &p.start)
+		c.Int64(&p.issued, &p.start)
 		passed := (p.next - p.start) / hour
 		state.Index(c, &passed, int(lookahead.MaxAhead/time.Hour))
 		state.Len(c, &p.steps, int(lookahead.MaxAhead/time.Hour)-int(passed))
@@ -258,7 +258,7 @@ func (sc *scores) serialize(c *state.Codec) {
 	for i := range sc.leads {
 		l := &sc.leads[i]
 		l.Lead = leadLimits[i]
-		ints(c, &l.Count, &l.Below, &l.Above, &l.PeakAbove)
+		c.Int64(&l.Count, &l.Below, &l.Above, &l.PeakAbove)
 		c.Float(&l.Loss, &l.Baseline, &l.PeakLoss, &l.PeakBaseline)
 	}
 }

@@ -64,11 +64,12 @@ func (p *snapshot) appendHost(saved []byte, place int, h *host) []byte {
 // changed it fails with [pipeline.ErrSettingsChanged], unless ResetChanged is set; the notes then say which
 // models start afresh.
 func (g *Engine) Restore(saved []byte) (notes []string, err error) {
-	return g.restore(bytes.NewReader(saved))
+	return Streamed{g}.RestoreFrom(bytes.NewReader(saved))
 }
 
-func (g *Engine) restore(stream io.Reader) (notes []string, err error) {
-	p := snapshot{engine: g, changes: map[pipeline.Kind]string{}}
+// RestoreFrom is [Engine.Restore] for a stream, which it reads to the end if it succeeds.
+func (g Streamed) RestoreFrom(stream io.Reader) (notes []string, err error) {
+	p := snapshot{engine: g.Engine, changes: map[pipeline.Kind]string{}}
 	if err := p.load(bufio.NewReader(stream)); err != nil {
 		return nil, fmt.Errorf("restore models: %w", err)
 	}
@@ -151,12 +152,6 @@ func (p *snapshot) startAfresh() (notes, changes []string) {
 	return notes, changes
 }
 
-// partition stores a whole engine within a part of another's state.
-func (p *snapshot) partition() {
-	p.shared()
-	p.eachHost(p.host)
-}
-
 // shared stores all that belongs to no host. A checkpoint pauses the partition for it, so it must stay small.
 func (p *snapshot) shared() {
 	g := p.engine
@@ -168,7 +163,7 @@ func (p *snapshot) shared() {
 	}
 	p.Parts(p.groupParts(state.Part{Name: "watermark", Version: 1, Serialize: func(c *state.Codec) {
 		g.watermark.serialize(c)
-		ints(c, &g.watermark.present)
+		c.Int64(&g.watermark.present)
 	}})...)
 }
 

@@ -11,18 +11,18 @@ import (
 // This file has the layouts of the parts that snapshot.go names.
 
 func (w *watermark) serialize(c *state.Codec) {
-	ints(c, &w.time, &w.expired)
+	c.Int64(&w.time, &w.expired)
 	state.Int(c, &w.events)
 	state.Len(c, &w.untracked, maxSampledHosts)
 	for i := range w.untracked {
 		o := &w.untracked[i]
 		c.String(&o.name)
-		ints(c, &o.first, &o.last)
+		c.Int64(&o.first, &o.last)
 	}
 }
 
 func (h *host) serialize(c *state.Codec) {
-	ints(c, &h.time, &h.epoch, &h.times.first, &h.times.last, &h.sent, &h.seen, &h.heard)
+	c.Int64(&h.time, &h.epoch, &h.times.first, &h.times.last, &h.sent, &h.seen, &h.heard)
 	c.Bool(&h.active)
 	state.Index(c, &h.absent, graceSweeps+1)
 	state.Index(c, &h.ahead, graceSweeps+1)
@@ -33,17 +33,17 @@ func (h *host) serialize(c *state.Codec) {
 
 func (s *series) serializeClock(c *state.Codec) {
 	k := &s.clock
-	ints(c, &s.time, &s.seen, &k.newest)
+	c.Int64(&s.time, &s.seen, &k.newest)
 	c.Float(&s.last)
 	c.Bool(&k.live)
 	state.Index(c, &k.refused, alertingRefusals+1)
 	k.step.serialize(c)
-	ints(c, &k.history.first, &k.history.oldest, &k.history.middle)
+	c.Int64(&k.history.first, &k.history.oldest, &k.history.middle)
 	serializeBytes(c, &k.history.digests, maxHistory)
 	s.serializeHeld(c, &k.ahead)
 	if state.Optional(c, &k.behind) {
 		r := k.behind
-		ints(c, &r.start, &r.end)
+		c.Int64(&r.start, &r.end)
 		serializeBytes(c, &r.digests, matchLength)
 		c.Bool(&r.repeat)
 		state.Int(c, &r.times)
@@ -62,7 +62,7 @@ func (s *series) serializeHeld(c *state.Codec, events *[]pipeline.Event) {
 		e := &(*events)[i]
 		e.Host = s.id.Host
 		state.Int(c, &e.Kind)
-		ints(c, &e.Sent)
+		c.Int64(&e.Sent)
 		serializeBounds(c, &e.Bounds)
 		if serializeEvent(c, e); c.Err() == nil && kindOf(e) != s.id.Kind {
 			c.Fail(errors.New("a held event is of another kind than its series"))
@@ -72,7 +72,7 @@ func (s *series) serializeHeld(c *state.Codec, events *[]pipeline.Event) {
 
 // serializeEvent stores the fields that events have had since version 1, but for the host and kind.
 func serializeEvent(c *state.Codec, e *pipeline.Event) {
-	ints(c, &e.Time, &e.Offset, &e.Size)
+	c.Int64(&e.Time, &e.Offset, &e.Size)
 	c.String(&e.Device)
 	c.String(&e.Measure)
 	c.String(&e.Key)
@@ -91,7 +91,7 @@ func (s *series) serializeBuckets(c *state.Codec) {
 	}
 	for i := range s.buckets {
 		b := &s.buckets[i]
-		ints(c, &b.start, &b.count, &b.covered)
+		c.Int64(&b.start, &b.count, &b.covered)
 		c.Float(&b.actual, &b.absResidual, &b.maxActual)
 		c.Band(&b.forecast)
 	}
@@ -114,12 +114,6 @@ func serializeBytes(c *state.Codec, bytes *[]byte, most int) {
 func serializeSpans(c *state.Codec, spans *[]span, most int) {
 	state.Len(c, spans, most)
 	for i := range *spans {
-		ints(c, &(*spans)[i].first, &(*spans)[i].last)
-	}
-}
-
-func ints(c *state.Codec, values ...*int64) {
-	for _, v := range values {
-		state.Int(c, v)
+		c.Int64(&(*spans)[i].first, &(*spans)[i].last)
 	}
 }

@@ -1,9 +1,6 @@
 package operators
 
-import (
-	"io"
-	"slices"
-)
+import "slices"
 
 // Streamed is an engine whose state is saved and restored a host at a time, so that a checkpoint takes neither a long
 // pause nor a second copy of the state. The partition loop then calls neither Save nor Restore, which is why this is a
@@ -32,16 +29,11 @@ func (g Streamed) Cut(emit func([]byte)) {
 	emit(g.copying.appendHead(nil))
 }
 
-// CopyNext emits one more host, unless it was copied before a change. It returns false once the snapshot is whole.
-func (g Streamed) CopyNext() bool { return g.copyNext() }
-
 // Passes counts the passes over all hosts. One completes a snapshot at once, so a large state is best cut just after one.
 func (g Streamed) Passes() int { return g.passes }
 
-// RestoreFrom is [Engine.Restore] for a stream, which it reads to the end if it succeeds.
-func (g Streamed) RestoreFrom(stream io.Reader) (notes []string, err error) { return g.restore(stream) }
-
-func (g *Engine) copyNext() bool {
+// CopyNext emits one more host, unless it was copied before a change. It returns false once the snapshot is whole.
+func (g Streamed) CopyNext() bool {
 	c := g.copying
 	if c == nil || len(c.rest) == 0 {
 		g.copying = nil
@@ -67,6 +59,6 @@ func (g *Engine) copyHost(h *host) {
 func (g *Engine) copyAll() {
 	g.passes++
 	for more := true; more; {
-		more = g.copyNext()
+		more = Streamed{g}.CopyNext()
 	}
 }

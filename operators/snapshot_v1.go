@@ -27,7 +27,7 @@ func (p *snapshot) hostV1(h *host) {
 		h.hostAlert = pipeline.HostSilent
 	}
 	state.Index(p.Codec, &h.absent, graceSweeps+1)
-	ints(p.Codec, &h.times.first, &h.times.last, &h.seen, &h.epoch)
+	p.Int64(&h.times.first, &h.times.last, &h.seen, &h.epoch)
 	p.Float(&h.processors)
 	var held []pipeline.Event
 	first := int64(1 << 62)
@@ -56,7 +56,7 @@ func (p *snapshot) clockV1(h *host, kind pipeline.EventKind, first *int64) (held
 	var now, since, step int64
 	var earlier []span
 	p.Bool(&back)
-	ints(p.Codec, &now, &since, &step)
+	p.Int64(&now, &since, &step)
 	serializeSpans(p.Codec, &earlier, maxSpansV1)
 	h.time, *first = max(h.time, now), min(*first, append(earlier, span{since, now})[0].first)
 	state.Len(p.Codec, &held, maxHeldV1)
@@ -87,7 +87,7 @@ func (p *snapshot) holdV1(e *pipeline.Event) {
 func (p *snapshot) seriesV1(s *series) {
 	var next pipeline.Band
 	var disk *diskCounters
-	ints(p.Codec, &s.time, &s.seen)
+	p.Int64(&s.time, &s.seen)
 	s.clock.step.serialize(p.Codec)
 	p.Float(&s.last)
 	p.Band(&next)
@@ -103,7 +103,7 @@ func (p *snapshot) seriesV1(s *series) {
 		p.model(s.id.Kind, t.Serialize)
 	case *gpu:
 		t.step = s.clock.step.median
-		ints(p.Codec, &t.began)
+		p.Int64(&t.began)
 		state.Index(p.Codec, &t.transition, int(pipeline.ToBusy)+1)
 		p.String(&t.leader)
 	case *samples:

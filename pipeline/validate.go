@@ -135,14 +135,12 @@ func validateTag(field, name string) error {
 	if len(name) > MaxNameBytes {
 		return Refuse(BadName, "%s has %d bytes; the limit is %d", field, len(name), MaxNameBytes)
 	}
-	var bits byte
 	for i := range len(name) {
 		if name[i] < ' ' || name[i] == 0x7f {
 			return Refuse(BadName, "%s %q holds a control character", field, name)
 		}
-		bits |= name[i]
 	}
-	if bits >= utf8.RuneSelf && !utf8.ValidString(name) {
+	if !utf8.ValidString(name) {
 		return Refuse(BadName, "%s %q is not UTF-8", field, name)
 	}
 	if name != "" && name[len(name)-1] == '\\' {

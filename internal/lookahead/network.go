@@ -95,10 +95,6 @@ func readNetwork(file []byte) *network {
 	return n
 }
 
-func matrix(data []float32, columns int) blas32.General {
-	return blas32.General{Rows: len(data) / columns, Cols: columns, Stride: columns, Data: data}
-}
-
 func vector(data []float32) blas32.Vector { return blas32.Vector{N: len(data), Inc: 1, Data: data} }
 
 // apply sets y to the layer's output for the input x.
@@ -109,7 +105,8 @@ func (l *layer) apply(y, x []float32) {
 
 // weigh sets y to what the inputs from the given one on, whose values are x, contribute to the layer's output.
 func (l *layer) weigh(y []float32, first int, x []float32) {
-	blas32.Gemv(blas.Trans, 1, matrix(l.weights[first*len(y):][:len(x)*len(y)], len(y)), vector(x), 0, vector(y))
+	rows := blas32.General{Rows: len(x), Cols: len(y), Stride: len(y), Data: l.weights[first*len(y):][:len(x)*len(y)]}
+	blas32.Gemv(blas.Trans, 1, rows, vector(x), 0, vector(y))
 }
 
 func add(y, x []float32) { blas32.Axpy(1, vector(x), vector(y)) }

@@ -8,12 +8,9 @@ import (
 	"loadcast/internal/state"
 )
 
-// historyVersion is that of the layout of History.serialize.
-const historyVersion = 1
-
 // Part returns the history as a named and versioned piece of saved state.
 func (h *History) Part() state.Part {
-	return state.Part{Name: "history", Version: historyVersion, Serialize: h.serialize}
+	return state.Part{Name: "history", Version: 1, Serialize: h.serialize}
 }
 
 // Pack returns a history together with the zone that its forecasts follow, for another process to [Unpack].

@@ -84,6 +84,13 @@ func Int[T integer](c *Codec, v *T) {
 	*v, c.buf = T(x), c.buf[n:]
 }
 
+// Int64 saves or loads single times and counts.
+func (c *Codec) Int64(values ...*int64) {
+	for _, v := range values {
+		Int(c, v)
+	}
+}
+
 // Ints saves or loads the elements of a slice whose length both sides know.
 func Ints[T integer](c *Codec, v []T) {
 	if c.loading {

@@ -32,7 +32,7 @@ type codec struct {
 
 func (c *codec) header(h *header) {
 	c.name(&h.host)
-	c.ints(&h.time, &h.epoch, &h.liveAt, &h.since, &h.shownBy)
+	c.Int64(&h.time, &h.epoch, &h.liveAt, &h.since, &h.shownBy)
 	state.Index(c.Codec, &h.partition, math.MaxInt32)
 	c.flag(&h.received)
 }
@@ -66,7 +66,7 @@ func (c *codec) identity(id *pipeline.Series, of *pipeline.Summary) {
 
 func (c *codec) alert(a *pipeline.Alert) {
 	c.name((*string)(&a.Rule))
-	c.ints(&a.Start, &a.End, &a.Expected)
+	c.Int64(&a.Start, &a.End, &a.Expected)
 	c.numbers(&a.Value, &a.Limit, &a.Latest)
 	c.flag(&a.HasLatest)
 	c.text(&a.Incident.Hosts)
@@ -87,7 +87,7 @@ func (c *codec) series(s *pipeline.SeriesSummary) {
 	if c.flag(&s.Bounds.HasMax) {
 		c.numbers(&s.Bounds.Max)
 	}
-	c.ints(&s.Time)
+	c.Int64(&s.Time)
 	c.duration(&s.Step)
 	c.flag(&s.Warm)
 	c.numbers(&s.Capacity, &s.Last)
@@ -103,7 +103,7 @@ func (c *codec) series(s *pipeline.SeriesSummary) {
 	for i := range list(c, &s.Estimates, maxShortList) {
 		e := &s.Estimates[i]
 		state.Index(c.Codec, &e.Op, int(pipeline.Write)+1)
-		c.ints(&e.Size, &e.Count)
+		c.Int64(&e.Size, &e.Count)
 		c.band(&e.Band)
 	}
 	for i := range list(c, &s.Outlooks, maxShortList) {
@@ -113,7 +113,7 @@ func (c *codec) series(s *pipeline.SeriesSummary) {
 }
 
 func (c *codec) accuracy(a *pipeline.Accuracy) {
-	if c.ints(&a.Count); a.Count != 0 {
+	if c.Int64(&a.Count); a.Count != 0 {
 		c.numbers(&a.Error, &a.Baseline, &a.Coverage)
 	} else if c.Loading() {
 		*a = pipeline.Accuracy{}
@@ -121,7 +121,7 @@ func (c *codec) accuracy(a *pipeline.Accuracy) {
 }
 
 func (c *codec) idle(idle *pipeline.Idle) {
-	c.ints(&idle.Since)
+	c.Int64(&idle.Since)
 	for k := range idle.Survival {
 		c.numbers(&idle.Survival[k])
 	}
@@ -149,19 +149,19 @@ func (c *codec) extra(kind extra, s *pipeline.SeriesSummary) {
 	}
 	for i := range list(c, &s.Recent, pipeline.RecentPoints) {
 		p := &s.Recent[i]
-		c.ints(&p.Time)
+		c.Int64(&p.Time)
 		c.numbers(&p.Actual)
 		c.band(&p.Forecast)
 	}
 }
 
 func (c *codec) lookAhead(a *pipeline.LookAhead) {
-	c.ints(&a.Time)
+	c.Int64(&a.Time)
 	c.numbers(&a.Coverage)
 	shorter := int64(0)
 	for i := range list(c, &a.Spans, maxShortList) {
 		span := &a.Spans[i]
-		c.ints(&span.Start, &span.End)
+		c.Int64(&span.Start, &span.End)
 		for k := range span.Mean {
 			c.numbers(&span.Mean[k], &span.Peak[k])
 		}
@@ -173,7 +173,7 @@ func (c *codec) lookAhead(a *pipeline.LookAhead) {
 	for i := range list(c, &a.Scores, maxShortList) {
 		s := &a.Scores[i]
 		c.duration(&s.Lead)
-		c.ints(&s.Count, &s.Below, &s.Above, &s.PeakAbove)
+		c.Int64(&s.Count, &s.Below, &s.Above, &s.PeakAbove)
 		c.numbers(&s.Loss, &s.Baseline, &s.PeakLoss, &s.PeakBaseline)
 	}
 	history := string(a.History)
@@ -197,12 +197,6 @@ func (c *codec) flag(v *bool) bool {
 		*v = set
 	}
 	return set
-}
-
-func (c *codec) ints(values ...*int64) {
-	for _, v := range values {
-		state.Int(c.Codec, v)
-	}
 }
 
 func (c *codec) duration(d *time.Duration) {

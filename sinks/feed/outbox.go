@@ -3,6 +3,7 @@ package feed
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -39,11 +40,12 @@ type limits struct {
 type outbox struct {
 	limits
 	omitted prometheus.Counter
+	closed  atomic.Bool
 
 	mu                sync.Mutex
 	hosts             map[string]*entry
 	series, partition int
-	live, closed      bool
+	live              bool
 	// liveAt is when the partition was last live, in Unix microseconds.
 	liveAt int64
 	// shownBy is the follower that is given the hosts directly, or 0 until that has begun.
@@ -99,17 +101,7 @@ func (o *outbox) Sync(live bool) {
 	}
 }
 
-func (o *outbox) Close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.closed = true
-}
-
-func (o *outbox) isClosed() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.closed
-}
+func (o *outbox) Close() { o.closed.Store(true) }
 
 func (o *outbox) enqueue(e *entry) {
 	if o.enqueueFor(toTopic, e); o.shownBy != 0 {

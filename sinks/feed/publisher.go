@@ -92,7 +92,7 @@ func (p *Publisher) Watcher() pipeline.Watcher {
 	// Closed outboxes are flushed by the next round. While Kafka is away none comes, and rebalances would pile
 	// them up; their next owners publish the same hosts anyway.
 	if p.retrier.err() != nil {
-		p.outboxes = slices.DeleteFunc(p.outboxes, (*outbox).isClosed)
+		p.outboxes = slices.DeleteFunc(p.outboxes, func(o *outbox) bool { return o.closed.Load() })
 	}
 	p.outboxes = append(p.outboxes, o)
 	return o
@@ -140,7 +140,7 @@ func (p *Publisher) publish(ctx, sending context.Context) error {
 func (p *Publisher) round(ctx context.Context, now time.Time, last bool) (err error) {
 	count := 0
 	for _, o := range p.watchers() {
-		closed := o.isClosed()
+		closed := o.closed.Load()
 		o.drain(now, last || closed, func(host string, message []byte) {
 			if count++; err == nil {
 				if p.add(host, message); len(p.buffer) >= batchBytes {

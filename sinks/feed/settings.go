@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"regexp"
 	"time"
 )
@@ -27,8 +28,5 @@ func (s *Settings) Check() map[string]string {
 
 // TopicFor returns the name of the topic that the given consumer group publishes to.
 func (s *Settings) TopicFor(group string) string {
-	if s.Topic != "" {
-		return s.Topic
-	}
-	return group + "-forecasts"
+	return cmp.Or(s.Topic, group+"-forecasts")
 }

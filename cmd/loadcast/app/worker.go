@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -29,6 +31,9 @@ import (
 
 // renewalsPerSummary keeps the look-ahead from holding up a partition for more than a few milliseconds.
 const renewalsPerSummary = 8
+
+// inDemandFor is how long after a request the API counts as being in use.
+const inDemandFor = 5 * time.Minute
 
 // Options holds what does not come from the settings. Every field may be left out.
 type Options struct {
@@ -87,13 +92,13 @@ func Run(ctx context.Context, s *config.Settings, o Options) error {
 		publisher.ShowTo(follower)
 	}
 	notifier.UseLocator(follower)
-	var requests demand
+	var askedAt atomic.Int64 // the API's last request, in Unix nanoseconds
 	consumer := kafka.New(kafka.Config{
 		Settings: s.Worker, Input: s.Decoding(), Cluster: cluster, Log: o.Log, Registerer: registry,
 		NewOperator: guardedEngines(s, guard),
 		Groups:      groups(s),
 		Locator:     follower,
-		Relaxed:     func() bool { return !requests.present() },
+		Relaxed:     func() bool { return time.Since(time.Unix(0, askedAt.Load())) >= inDemandFor },
 		NewSink: func() pipeline.Sink {
 			sink := sinks{aggregatesOnly: s.Aggregate > 0}
 			if db != nil {
@@ -129,7 +134,7 @@ func Run(ctx context.Context, s *config.Settings, o Options) error {
 		Settings: s.HTTP, Log: o.Log, Gatherer: prometheus.Gatherers{registry, receiverMetrics}, Checks: checks, Loaded: follower.Loaded,
 		Warnings: warnings,
 		Refresh: func(hosts []string) {
-			requests.note()
+			askedAt.Store(time.Now().UnixNano())
 			publisher.Show(hosts)
 		},
 	})

@@ -25,9 +25,9 @@ const (
 // It merges a tick once every partition has passed it. So a partition that lags or has no owner holds the groups up,
 // and cannot lower them. One whose hosts have stopped says that it is idle, and is then no longer waited for.
 type Merger struct {
-	// SilenceLimit returns for how long hosts with the given step may all be quiet, and false if there is no limit. It
-	// must be set before Idle is called.
-	SilenceLimit func(step int64) (int64, bool)
+	// silenceLimit returns for how long hosts with the given step may all be quiet, and false if there is no limit. Only
+	// Idle calls it.
+	silenceLimit func(step int64) (int64, bool)
 
 	expiry  int64
 	sources []*source // by partition
@@ -64,8 +64,8 @@ type queued struct {
 var noMarks = [3]int64{never, never, never}
 
 // NewMerger returns a merger that forgets a partition's sums after expiry nanoseconds without new ones.
-func NewMerger(expiry int64) *Merger {
-	return &Merger{expiry: expiry, merged: never, totals: map[key]*total{}}
+func NewMerger(expiry int64, silenceLimit func(step int64) (int64, bool)) *Merger {
+	return &Merger{silenceLimit: silenceLimit, expiry: expiry, merged: never, totals: map[key]*total{}}
 }
 
 // source returns a partition's state, or nil if there can be no such partition.
@@ -261,9 +261,8 @@ func (m *Merger) Save(snapshot []byte) []byte {
 
 // Restore implements [pipeline.Merger].
 func (m *Merger) Restore(snapshot []byte) error {
-	limit := m.SilenceLimit
-	*m = *NewMerger(m.expiry)
-	if m.SilenceLimit = limit; len(snapshot) == 0 {
+	*m = *NewMerger(m.expiry, m.silenceLimit)
+	if len(snapshot) == 0 {
 		return nil
 	}
 	c := state.Loader(snapshot)

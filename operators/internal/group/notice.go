@@ -84,7 +84,7 @@ func (m *Merger) noteQuiet(events []pipeline.Event, s *source, now int64) []pipe
 		q.length += min(max(now-q.round, 0), longestRound)
 	}
 	q.round = now
-	limit, watched := m.SilenceLimit(m.liveStep(now - q.length))
+	limit, watched := m.silenceLimit(m.liveStep(now - q.length))
 	if !watched || q.length <= limit || q.told > 0 && q.length-q.told < quietUpdates {
 		return events
 	}
@@ -104,9 +104,7 @@ func (m *Merger) liveStep(stopped int64) (finest int64) {
 }
 
 func (m *Merger) serializeQuiet(c *state.Codec) {
-	for _, v := range []*int64{&m.quiet.length, &m.quiet.round, &m.quiet.told} {
-		state.Int(c, v)
-	}
+	c.Int64(&m.quiet.length, &m.quiet.round, &m.quiet.told)
 	for _, s := range m.sources {
 		c.Bool(&s.quiet)
 	}

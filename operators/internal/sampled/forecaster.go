@@ -116,14 +116,7 @@ func (f *Forecaster) advance() {
 			f.spread = [2]float64{}
 		}
 	}
-	f.next = f.interval.around(value, f.spread, f.bounds())
-}
-
-type bounds struct{ min, max float64 }
-
-// bounds returns the metric's bounds in the forecaster's unit.
-func (f *Forecaster) bounds() bounds {
-	return bounds{f.options.Min / f.unit.size, f.options.Max / f.unit.size}
+	f.next = f.interval.around(value, f.spread, f.options.Min/f.unit.size, f.options.Max/f.unit.size)
 }
 
 // bounded converts a band from the given unit to the metric's own, and keeps it finite and inside the bounds.

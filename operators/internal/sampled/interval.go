@@ -65,15 +65,15 @@ func newInterval(withSpread bool) interval {
 }
 
 // around returns the band of a forecast within the bounds.
-func (v *interval) around(value float64, spread [2]float64, bounds bounds) pipeline.Band {
+func (v *interval) around(value float64, spread [2]float64, lowest, highest float64) pipeline.Band {
 	width := func(s *side, spread float64) float64 {
 		return flush(s.gain * (s.shares[slowError]*v.slow + s.shares[fastError]*v.fast + s.shares[modelSpread]*spread))
 	}
-	value = clamp(flush(value), bounds.min, bounds.max)
+	value = clamp(flush(value), lowest, highest)
 	return pipeline.Band{
 		Value: value,
-		Lower: clamp(value-width(&v.sides[below], spread[below]), bounds.min, value),
-		Upper: clamp(value+width(&v.sides[above], spread[above]), value, bounds.max),
+		Lower: clamp(value-width(&v.sides[below], spread[below]), lowest, value),
+		Upper: clamp(value+width(&v.sides[above], spread[above]), value, highest),
 	}
 }
 

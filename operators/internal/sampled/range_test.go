@@ -78,7 +78,7 @@ func TestForecastsStayFiniteAndInsideTheBounds(t *testing.T) {
 		series(400, func(int) float64 { return extremes[random.IntN(len(extremes))] }),
 		series(800, func(i int) float64 { return extremes[i/100] * random.Float64() }),
 	} {
-		for _, b := range []bounds{{0, 100}, {-40, -5}, {20, math.Inf(1)}, {math.Inf(-1), 1e-300}, {math.Inf(-1), math.Inf(1)}} {
+		for _, b := range []struct{ min, max float64 }{{0, 100}, {-40, -5}, {20, math.Inf(1)}, {math.Inf(-1), 1e-300}, {math.Inf(-1), math.Inf(1)}} {
 			for _, name := range Models() {
 				next := issue(name, Options{Coverage: 0.8, Min: b.min, Max: b.max}, values)
 				for _, got := range next {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"loadcast/operators/internal/catalog"
 	"loadcast/operators/model"
 )
@@ -117,11 +119,7 @@ func (s *Settings) Fingerprint() map[string]string {
 
 // Check returns what is wrong with each faulty key.
 func (s *FractalSettings) Check() map[string]string {
-	var sum float64
-	for _, weight := range s.Weights {
-		sum += weight
-	}
-	if len(s.Weights) > maxScales || !(math.Abs(sum-1) < 1e-6) || slices.Min(s.Weights) < 0 {
+	if len(s.Weights) > maxScales || !(math.Abs(floats.Sum(s.Weights)-1) < 1e-6) || slices.Min(s.Weights) < 0 {
 		return map[string]string{"weights": fmt.Sprintf("use 1 to %d numbers, none negative, that add up to 1", maxScales)}
 	}
 	return nil
