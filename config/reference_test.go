@@ -49,7 +49,7 @@ func writeRows(t *testing.T, page *strings.Builder, f field) {
 		fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", f.key, value, strings.Replace(allowed, " with its unit (ms, s, m, h, d)", "", 1), help)
 	}
 	switch {
-	case f.key == "models.gpu_util" || f.key == "models.disk":
+	case f.key == "models.gpu_util" || f.key == "models.disk" || f.key == "models.metric":
 		fmt.Fprintf(page, "| `%s` | | | The same keys as `models.cpu`. |\n", f.key)
 	case f.isSection():
 		for _, child := range f.children() {

@@ -51,8 +51,8 @@ type Engine struct {
 	// changed holds the hosts of the next summaries, and summarized says that there have been any.
 	changed    []*host
 	summarized bool
-	// farBehind says that no recent points are kept.
-	farBehind bool
+	// backlog counts the events that are known to be waiting.
+	backlog int64
 	// waiting holds the hosts whose look-ahead is still to be renewed, longest first. renewalsLeft is negative if unlimited.
 	waiting      []*host
 	renewalsLeft int

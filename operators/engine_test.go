@@ -195,14 +195,17 @@ func TestSummaryHoldsWhatChanged(t *testing.T) {
 	expect(t, "hosts", hosts, []string{"a"})
 }
 
-func TestRecentPointsAreKeptOnlyNearTheEndOfABacklog(t *testing.T) {
-	b := newBed(t, "last").steady(t0, t0+minute, "a", "b")
-	for minutesLeft, want := range map[int64]int{1000: 0, pipeline.RecentPoints: 10, 0: 10} {
-		b.Behind(2 * minutesLeft)
-		from := b.Results[len(b.Results)-1].Time + minute
-		b.steady(from, from+10*minute, "a", "b").Summarize(func(s *pipeline.Summary) {
-			expect(t, "points", len(s.Series[0].Recent), want)
-		})
+func TestRecentPointsAreKeptUnlessTheBacklogWillReplaceThem(t *testing.T) {
+	for _, c := range []struct {
+		step, backlog int64
+		points        int
+	}{{minute, 0, 9}, {minute, 2 * pipeline.RecentPoints, 9}, {minute, 2000, 0}, {5 * minute, 2000, 9}} {
+		b := newBed(t, "last")
+		b.Behind(c.backlog)
+		for i := range int64(10) {
+			b.feed(load("a", t0+i*c.step, 1), load("b", t0+i*c.step, 1))
+		}
+		b.Summarize(func(s *pipeline.Summary) { expect(t, "points", len(s.Series[0].Recent), c.points) })
 	}
 }
 

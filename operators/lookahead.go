@@ -23,10 +23,6 @@ var rankedSpans = []time.Duration{
 	12 * time.Hour, 24 * time.Hour, 72 * time.Hour, lookahead.MaxAhead,
 }
 
-// A series with less than an hour of history has little to tell one span from the next, and is renewed often. It gets
-// fewer spans.
-var earlySpans = []time.Duration{5 * time.Minute, time.Hour, 8 * time.Hour, lookahead.MaxAhead}
-
 // published is the look-ahead in a series' summaries. It is computed only when a summary is taken, and is not saved.
 type published struct {
 	horizons []pipeline.Horizon
@@ -87,11 +83,7 @@ func (t *samples) summarizeLookAhead(g *Engine, s *series, to *pipeline.SeriesSu
 func (t *samples) renew(g *Engine, s *series, moved, young bool) *pipeline.LookAhead {
 	spans := append(g.spans[:0], rankedSpans[0])
 	ranked := s.id.Group || s.kind.idlePeriods || s.id.Device == "" && (s.kind.hostLoad || s.id.Measure == "memory_used")
-	switch {
-	case !ranked || young:
-	case t.history.UnderAnHour():
-		spans = append(spans, earlySpans[1:]...)
-	default:
+	if ranked && !young {
 		spans = append(spans, rankedSpans[1:]...)
 	}
 	shown := len(spans)

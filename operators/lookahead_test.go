@@ -273,12 +273,3 @@ func TestCurvesLeaveOutStaleSeriesAndRefuseBadSteps(t *testing.T) {
 		}
 	}
 }
-
-func TestASeriesIsRankedOverFewerSpansInItsFirstHour(t *testing.T) {
-	for minutes, want := range map[int64]int{30: 4, 90: 11} {
-		var spans []pipeline.SpanForecast
-		newBed(t, "last").steady(t0, t0+minutes*minute, "a").Summarize(func(s *pipeline.Summary) { spans = s.Series[0].LookAhead.Spans })
-		expect(t, "spans", len(spans), want)
-		expect(t, "the longest", spans[len(spans)-1].End-spans[0].Start, 7*day)
-	}
-}

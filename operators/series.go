@@ -44,7 +44,7 @@ func (s *series) addResult(t int64, leader string, out *pipeline.Output) *pipeli
 // score passes a result that has a forecast and an actual value to everything that follows accuracy.
 func (g *Engine) score(s *series, r *pipeline.Result, o *alerting.Outcome, out *pipeline.Output) {
 	s.monitor.Score(g.rules, &s.id, o, &s.host.alerts, out)
-	if !g.farBehind {
+	if g.keepsPoints(s) {
 		s.recent.add(r)
 	}
 	if g.config.Aggregate > 0 {

@@ -2,6 +2,7 @@ package operators
 
 import (
 	"slices"
+	"time"
 
 	"loadcast/pipeline"
 )
@@ -46,9 +47,14 @@ func (g *Engine) Summarize(yield func(*pipeline.Summary)) {
 	}
 }
 
-// Behind says how many events at least will come before the next summary is urgent. While those would replace every
-// series' recent points several times over, none are kept.
-func (g *Engine) Behind(events int64) { g.farBehind = events > 2*pipeline.RecentPoints*int64(g.series) }
+// Behind says how many events at least are waiting, after those that come next.
+func (g *Engine) Behind(events int64) { g.backlog = events }
+
+// keepsPoints reports whether a series needs its recent points, or the backlog should replace them twice over. A series
+// that is sampled seldom has less than its share of the backlog.
+func (g *Engine) keepsPoints(s *series) bool {
+	return g.backlog <= 2*pipeline.RecentPoints*int64(g.series) || s.clock.step.median > int64(time.Minute)
+}
 
 // SummariesWaiting reports whether [Engine.Summarize] has put off renewals of the look-ahead, to keep within
 // [Config.RenewalsPerSummary].

@@ -48,8 +48,9 @@ func newRootCommand(c *cli) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "loadcast",
 		Short: "Online forecasts of a cluster's CPU load, memory, I/O, GPU use and other metrics",
-		Long: `loadcast reads a cluster's metrics from Kafka, learns each series online, and writes
-one-step forecasts with intervals and residuals to InfluxDB.
+		Long: `loadcast reads a cluster's metrics from Kafka, learns each series online, and forecasts
+its next sample and its mean and peak up to a week ahead. Forecasts and their residuals
+go to InfluxDB, and schedulers can place jobs by them.
 
 Settings come from a YAML file (--config), then LOADCAST_* variables, then flags.`,
 		Example: `  loadcast demo

@@ -141,11 +141,6 @@ func (t *tier) push(b bucket, most int) {
 // Empty reports whether the history has had no sample, and so gives no forecast.
 func (h *History) Empty() bool { return h.count == 0 && h.suspect == 0 }
 
-// UnderAnHour reports whether the history is shorter than that.
-func (h *History) UnderAnHour() bool {
-	return len(h.tiers[fiveMinutes].closed) < 12 && len(h.tiers[hours].closed) < 2
-}
-
 // Count returns how many samples and backfilled hours it has taken.
 func (h *History) Count() int64 { return h.count }
 

@@ -46,7 +46,7 @@ type Settings struct {
 type TCBMSettings struct {
 	Inputs        int     `yaml:"inputs" min:"1" max:"16" help:"Most inputs that the case base selects."`
 	Lags          int     `yaml:"lags" min:"1" max:"32" help:"Past values of each series that are candidate inputs."`
-	Neighbours    bool    `yaml:"neighbours" help:"Also offer the past values of other CPU series with the same key and measure."`
+	Neighbours    bool    `yaml:"neighbours" help:"Also offer the past values of other series with the same key and measure. Only CPU series have neighbours."`
 	Tolerance     float64 `yaml:"tolerance" min:"0.001" max:"1" help:"Acceptable error as a share of the output range; it sets the mesh."`
 	WarmUp        int     `yaml:"warm_up" min:"32" max:"8192" help:"Examples from which inputs and mesh are chosen."`
 	MaxCases      int     `yaml:"max_cases" min:"1" max:"16384" help:"Most cases kept; the one unused for longest makes room."`
