@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +40,7 @@ func newForecastCommand(c *cli) *cobra.Command {
 	flags.StringVar(&f.quietest, "quietest", "", "Write only each series' quietest window of this `length` within --ahead")
 	flags.StringVarP(&f.out, "out", "o", "-",
 		"Result `file`: .csv, .jsonl, .arrow, .arrows or .parquet, with or without .gz; - is CSV on standard output")
-	flags.StringVar(&f.html, "html", "", "Also plot the forecast from the end of the input to this `file`")
+	flags.StringVar(&f.html, "html", "", "Plot the forecast from the end of the input to this `file`. The rows are then written only with --out")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if err := f.parse(); err != nil {
 			return usageError{err}
@@ -61,8 +63,12 @@ type forecaster struct {
 func (f *forecaster) parse() (err error) {
 	r := &f.request
 	for _, name := range []string{"ahead", "step", "quantiles", "every", "quietest"} {
-		if flag := f.cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+		text := f.cmd.Flags().Lookup(name).Value.String()
+		if f.cmd.Flags().Changed(name) && text == "" {
 			return fmt.Errorf("--%s is empty", name)
+		}
+		if number, _ := strconv.ParseFloat(text, 64); number > 0 && name != "quantiles" {
+			return fmt.Errorf("--%s %s has no unit; use a length such as 15m, 6h or 2d", name, text)
 		}
 	}
 	if r.Step, r.Count, err = lookahead.ParseSteps(f.ahead, f.step); err != nil {
@@ -72,7 +78,7 @@ func (f *forecaster) parse() (err error) {
 		return err
 	}
 	switch {
-	case f.html == "-" && f.out == "-":
+	case f.html == "-" && f.out == "-" && f.cmd.Flags().Changed("out"):
 		return errors.New("--html and --out cannot both be standard output")
 	case f.every != "" && f.quietest != "":
 		return errors.New("--quietest looks ahead from the end of the input, so it cannot go with --every")
@@ -93,7 +99,11 @@ func (f *forecaster) parse() (err error) {
 }
 
 func (f *forecaster) run() error {
-	curves, err := filesink.CreateCurves(f.target(f.out), f.levels)
+	target, written := f.target(f.out), []string{f.out}
+	if f.html != "" && !f.cmd.Flags().Changed("out") {
+		target.Stdout, written = io.Discard, nil
+	}
+	curves, err := filesink.CreateCurves(target, f.levels)
 	if err != nil {
 		return err
 	}
@@ -101,7 +111,7 @@ func (f *forecaster) run() error {
 	var page *filesink.Document
 	plots := report.Curves{Quietest: f.request.Quietest}
 	if f.html != "" { // first, so that a bad name costs no waiting
-		if page, err = filesink.CreateDocument(f.target(f.html, f.out)); err != nil {
+		if page, err = filesink.CreateDocument(f.target(f.html, written...)); err != nil {
 			return err
 		}
 		defer page.Close()

@@ -291,7 +291,7 @@ func TestForecastPlotsGroupsFirstAndNamesAsText(t *testing.T) {
 	}
 	path, config := saveTrace(t, "page.html", ""), saveTrace(t, "site.yaml", "groups: [{name: cluster}]")
 	status, stdout, stderr := runOnFiles(t.Context(), "forecast", saveTrace(t, "memory.csv", rows.String()),
-		"--html", path, "--config", config, "--ahead", "1h", "--step", "5m", "--timezone", "Asia/Tokyo")
+		"--html", path, "--out", "-", "--config", config, "--ahead", "1h", "--step", "5m", "--timezone", "Asia/Tokyo")
 	saved, err := os.ReadFile(path)
 	if status != 0 || err != nil || len(parseCurves(t, stdout)) != 45*24 {
 		t.Fatalf("status %d, %v: %s", status, err, stderr)
@@ -332,7 +332,8 @@ func TestForecastRefusals(t *testing.T) {
 		"--quietest 2d":            "does not fit",
 		"--quietest 1h --every 1h": "cannot go with --every",
 		"--timezone Mars/Olympus":  "Mars/Olympus",
-		"--html -":                 "both be standard output",
+		"--ahead 24":               "no unit",
+		"--html - --out -":         "both be standard output",
 		"--html " + trace:          "choose another name",
 		"--out " + trace:           "choose another name",
 		"--out curve.lp":           "no line protocol form",
@@ -374,5 +375,13 @@ func TestLookingAheadGuide(t *testing.T) {
 			slices.EqualFunc(a.quantiles, b.quantiles, func(x, y float64) bool { return math.Abs(x-y) < 4 })
 	}) {
 		t.Errorf("the guide's first command gives:\n%s", outputs[0])
+	}
+}
+
+func TestAPageAloneLeavesTheRowsOut(t *testing.T) {
+	trace := saveTrace(t, "load.csv", "time,host,load\n1798188000,a,1\n1798188060,a,2\n")
+	status, stdout, stderr := runOnFiles(t.Context(), "forecast", trace, "--html", "-")
+	if status != 0 || !strings.HasPrefix(strings.ToLower(stdout), "<!doctype html>") {
+		t.Errorf("status %d, output %.80q, error %q", status, stdout, stderr)
 	}
 }

@@ -98,7 +98,7 @@ A server's token comes from LOADCAST_HTTP_TOKEN, or from http.token_file in the 
 func (c *cli) rankingFlags(cmd *cobra.Command, request *rank.Request) (complete func() error) {
 	s, flags := c.settings(cmd), cmd.Flags()
 	address := flags.String("url", "", "Server to ask (default: the one at http.listen)")
-	flags.DurationVarP(&request.Duration, "duration", "d", request.Duration, "Length of the job")
+	flags.VarP((*length)(&request.Duration), "duration", "d", "Length of the job")
 	flags.StringVar(&request.By, "by", ranking.ByMean, "Compare hosts by their mean or their peak over the job")
 	flags.Float64Var(&request.Risk, "risk", 0, "The `chance`, from 0.001 to 0.5, that a peak passes its forecast (default 0.05)")
 	flags.StringVar(&request.CAFile, "ca-file", "", "PEM `file` of the certificates to trust instead of the system's")

@@ -54,6 +54,7 @@ go to InfluxDB, and schedulers can place jobs by them.
 
 Settings come from a YAML file (--config), then LOADCAST_* variables, then flags.`,
 		Example: `  loadcast demo
+  loadcast forecast trace.csv --html tomorrow.html
   loadcast backtest trace.csv --html report.html
   loadcast run --brokers kafka:9092 --topic telegraf --influx-url http://influxdb:8086`,
 		Version:       version(),

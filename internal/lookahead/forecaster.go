@@ -80,23 +80,47 @@ func (f *Forecaster) Forecast(spans []pipeline.SpanForecast, h *History, zone *t
 		reach = max(reach, spans[i].End)
 	}
 	f.Load(h, zone, reach)
-	lowest, highest := bounds.Range()
-	lowest, highest = max(lowest, -math.MaxFloat32), min(highest, math.MaxFloat32)
+	var firstHour pipeline.SpanForecast
 	for i := range spans {
 		span := &spans[i]
-		var frames [statistics]Frame
-		f.features, frames = f.Describe(f.features[:0], span.Start, span.End)
-		_, end := f.past.place(span.Start, span.End)
-		f.network.run(networkFor(&f.past, end), f.features, f.records)
-		means, peaks := f.network.distribution(mean, frames[mean]), f.network.distribution(peak, frames[peak])
-		floor := lowest
-		if f.ensembles[mean].lowest >= 0 && means[medianLevel] > -frames[mean].Scale { // a count or a size, though not declared one
-			floor = max(lowest, min(0, highest))
+		n := f.networkOf(span)
+		f.fill(span, n, bounds)
+		// A span's peak is at least that of its first hour, of which the far network may make too little after a sudden rise.
+		start := max(span.Start, h.Next())
+		switch within := (pipeline.SpanForecast{Start: start, End: start + hour}); {
+		case span.Start == within.Start && span.End == within.End:
+			firstHour = *span
+		case span.End > within.End && f.networkOf(&within) != n:
+			if firstHour.End != within.End {
+				firstHour = within
+				f.fill(&firstHour, f.networkOf(&within), bounds)
+			}
+			for level, least := range firstHour.Peak {
+				span.Peak[level] = max(span.Peak[level], least)
+			}
 		}
-		for level := range means {
-			span.Mean[level] = max(floor, min(means[level], highest))
-			span.Peak[level] = max(span.Mean[level], min(peaks[level], highest))
-		}
+	}
+}
+
+func (f *Forecaster) networkOf(span *pipeline.SpanForecast) *network {
+	_, end := f.past.place(span.Start, span.End)
+	return networkFor(&f.past, end)
+}
+
+// fill gives a span the distributions that the network forecasts.
+func (f *Forecaster) fill(span *pipeline.SpanForecast, n *network, bounds pipeline.Bounds) {
+	var frames [statistics]Frame
+	f.features, frames = f.Describe(f.features[:0], span.Start, span.End)
+	f.network.run(n, f.features, f.records)
+	means, peaks := f.network.distribution(mean, frames[mean]), f.network.distribution(peak, frames[peak])
+	lowest, highest := bounds.Range()
+	lowest, highest = max(lowest, -math.MaxFloat32), min(highest, math.MaxFloat32)
+	if f.ensembles[mean].lowest >= 0 && means[medianLevel] > -frames[mean].Scale { // a count or a size, though not declared one
+		lowest = max(lowest, min(0, highest))
+	}
+	for level := range means {
+		span.Mean[level] = max(lowest, min(means[level], highest))
+		span.Peak[level] = max(span.Mean[level], min(peaks[level], highest))
 	}
 }
 

@@ -122,6 +122,26 @@ func TestAKnownDistributionIsLearned(t *testing.T) {
 	}
 }
 
+func TestALongSpanPeaksAtLeastAsHighAsItsFirstHour(t *testing.T) {
+	const length = 3*MaxAhead + 55*time.Minute
+	random := rand.New(rand.NewPCG(1, 2))
+	h := historyOf(length, 5*time.Minute, func(hours float64) float64 {
+		if hours >= (3 * MaxAhead).Hours() { // a job has begun within the present hour
+			return 60 + random.NormFloat64()
+		}
+		return 7 + random.NormFloat64()
+	})
+	first := curve(h, time.Hour, 1)[0].Peak
+	for _, span := range []time.Duration{95 * time.Minute, 8 * time.Hour, MaxAhead} {
+		peak := curve(h, span, 1)[0].Peak
+		for level := range peak {
+			if peak[level] < first[level] || peak.Quantile(0.95, pipeline.Bounds{}) < 55 {
+				t.Fatalf("the peak of %v is %.1f, and that of its first hour %.1f", span, peak, first)
+			}
+		}
+	}
+}
+
 func TestIntervalsAreWideWhileLittleIsKnown(t *testing.T) {
 	width := func(age time.Duration) float64 {
 		band := curve(historyOf(age, time.Minute, noisyDays(4)), 6*time.Hour, 2)[1].Mean.Band(0.8, pipeline.Bounds{})

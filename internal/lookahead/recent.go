@@ -12,7 +12,8 @@ func (h *History) Recent(from int64) (past []Interval) {
 	i := minutes
 	for ; i < hours; i++ {
 		t, r := &h.tiers[i], resolutions[i]
-		if whole := len(t.closed) < r.buckets; r.width >= h.step && (whole || (t.index-int64(r.buckets))*r.width <= from) {
+		whole := len(t.closed) < r.buckets && h.start(i) < h.start(hours)+hour // stored history fills only the hours
+		if r.width >= h.step && (whole || (t.index-int64(r.buckets))*r.width <= from) {
 			break
 		}
 	}
@@ -20,7 +21,7 @@ func (h *History) Recent(from int64) (past []Interval) {
 	if t.count == 0 {
 		return nil
 	}
-	start := (t.index - int64(len(t.closed))) * width
+	start := h.start(i)
 	for _, b := range append(t.closed[:len(t.closed):len(t.closed)], t.open()) {
 		if end := min(start+max(width, h.step), h.Next()); end > from && !b.empty() {
 			past = append(past, Interval{max(start, from), end, float64(b[mean]), float64(b[peak])})
@@ -28,4 +29,10 @@ func (h *History) Recent(from int64) (past []Interval) {
 		start += width
 	}
 	return past
+}
+
+// start returns when the oldest bucket of a resolution starts.
+func (h *History) start(resolution int) int64 {
+	t := &h.tiers[resolution]
+	return (t.index - int64(len(t.closed))) * resolutions[resolution].width
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"loadcast/pipeline"
 )
 
 func TestRecentHasTheFinestResolutionThatReaches(t *testing.T) {
@@ -23,5 +25,17 @@ func TestRecentHasTheFinestResolutionThatReaches(t *testing.T) {
 		if got := h.Recent(at(from)); len(got) < 2 || !slices.Equal(got[:2], want) || got[len(got)-1].End != at(600) {
 			t.Errorf("from minute %d: got %v, want first %v", from, got, want)
 		}
+	}
+}
+
+func TestRecentReachesBackIntoStoredHistory(t *testing.T) {
+	start, h := 490000*hour, new(History)
+	for i := range int64(6) {
+		h.Add(start+i*int64(time.Second), time.Second, 1)
+	}
+	two := slices.Repeat([]float32{2}, 48)
+	h.Backfill(start-hour, pipeline.NewHours(two, two), start)
+	if got := h.Recent(0); len(got) != 49 || got[0] != (Interval{start - 48*hour, start - 47*hour, 2, 2}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -48,7 +48,7 @@ func (q *query) subject(v *View) (*subject, error) {
 	err := q.read(v, func(c *cluster) {
 		h := c.host(name)
 		if h == nil {
-			refusal = fail(http.StatusNotFound, "no host or group %q is known; /api/v1/groups lists the groups", name)
+			refusal = fail(http.StatusNotFound, "no host or group %q is known; /api/v1/groups lists the groups, which begin a few samples after their hosts", name)
 			return
 		}
 		var s *series

@@ -122,7 +122,7 @@ func (b *Builder) rowKind() (pipeline.EventKind, error) {
 	case b.named.has(Value):
 		return 0, pipeline.Refuse(pipeline.MissingField, "a value, but no metric name and no kind (%s)", kindNames)
 	}
-	return 0, pipeline.Refuse(pipeline.MissingField, "no load, duration, utilization, state or latency")
+	return 0, pipeline.Refuse(pipeline.MissingField, "no load, duration, utilization, state or latency, and no metric and value")
 }
 
 // word returns short text in lower case, in the buffer, and nil for longer text.

@@ -31,6 +31,7 @@ func (r *Request) Empty(ctx context.Context, a *ranking.Answer) error {
 			"(see its /readyz); for an old trace, add --newest"
 	} else if len(a.Unknown) > 0 {
 		fact += " for the hosts that were named"
+		advice = "; name each host in full, or a group as @name"
 	}
 	if outage := r.outage(ctx); outage != "" {
 		return fmt.Errorf("%s; the server is waiting for %s", fact, outage)
