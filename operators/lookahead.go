@@ -59,7 +59,7 @@ func (t *samples) summarizeLookAhead(g *Engine, s *series, to *pipeline.SeriesSu
 	if t.history.Empty() { // restored from a checkpoint that had none
 		return false
 	}
-	young := s.timesSeen() <= sampled.YoungSamples
+	young := s.timesSeen() <= sampled.YoungSamples && g.config.RenewalsPerSummary > 0
 	if t.published.onlyHorizons && !young {
 		t.published.time = 0
 	}

@@ -30,7 +30,8 @@ type Config struct {
 	Groups []Group
 	Scope  Scope
 	// RenewalsPerSummary bounds the series whose look-ahead one call of [Engine.Summarize] renews, at a few hundred
-	// microseconds each. The others wait for later calls, and have no Horizons while theirs are out of date. 0 is no bound.
+	// microseconds each. The others wait for later calls, and have no Horizons while theirs are out of date. With a
+	// bound, a series gets only Horizons until its sixth sample. 0 is no bound.
 	RenewalsPerSummary int
 }
 

@@ -51,7 +51,7 @@ type SeriesSummary struct {
 	// Horizons is set for CPU, GPUUtil and Metric, shortest span first.
 	Horizons []Horizon
 	// LookAhead is set for a sampled series when it has been renewed since the previous summary: every five minutes of
-	// event time, and sooner after the level has moved. The first comes with the sixth sample. A reader keeps the last one.
+	// event time, and sooner after the level has moved. A worker's first comes with the sixth sample. A reader keeps the last one.
 	LookAhead *LookAhead
 	// Idle is set for GPUIdle.
 	Idle Idle
