@@ -15,6 +15,7 @@ const (
 	trackerLevel
 	forecasterLevel
 	modelLevel
+	restLevel
 	levels
 )
 
@@ -88,7 +89,7 @@ func (s *series) prefetch(level int) {
 		memory.FetchSlice(t.scores.means)
 		s.member.Prefetch()
 	default:
-		t.Prefetch()
+		t.Prefetch(level == restLevel)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"loadcast/internal/state"
+	"loadcast/operators/internal/memory"
 	"loadcast/operators/internal/stats"
 	"loadcast/operators/model"
 )
@@ -181,6 +182,30 @@ func (a *auto) Forecast() float64 {
 	a.change = a.blend.combine(float32(a.scale))
 	a.spread = near.spread(a.change)
 	return a.value + a.change
+}
+
+// prefetch asks for the scattered fields that the next sample will read. The long arrays are read in order, which the
+// processor foresees by itself, and asking for those too would make it drop requests.
+func (a *auto) prefetch(rest bool) {
+	if !rest {
+		memory.Fetch(&a.time)
+		memory.Fetch(&a.window)
+		memory.Fetch(&a.change)
+		memory.Fetch(&a.inputs)
+		memory.Fetch(&a.blend)
+		memory.Fetch(&a.weights)
+		memory.Fetch(&a.cycle.origin)
+		memory.Fetch(&a.daily.origin)
+		memory.Fetch(&a.analogues.nearest)
+		memory.Fetch(&a.grid)
+		return
+	}
+	a.window.Prefetch()
+	slot := a.cycle.slot(a.time + int64(a.step))
+	memory.Fetch(&a.cycle.offsets[slot])
+	memory.Fetch(&a.cycle.biases[slot])
+	memory.Fetch(&a.cycle.counts[slot])
+	memory.Fetch(&a.daily.offsets[a.daily.open])
 }
 
 func (a *auto) Spread() (float64, float64) { return a.spread[below], a.spread[above] }

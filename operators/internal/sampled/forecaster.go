@@ -125,8 +125,14 @@ func (f *Forecaster) bounded(b pipeline.Band, unit float64) pipeline.Band {
 	return pipeline.Band{Value: clamp(b.Value*unit, low, high), Lower: clamp(b.Lower*unit, low, high), Upper: clamp(b.Upper*unit, low, high)}
 }
 
-// Prefetch brings the model into the processor's cache.
-func (f *Forecaster) Prefetch() { memory.FetchAny(f.model) }
+// Prefetch asks for the model to be brought into the processor's cache, in two calls. The second has rest set.
+func (f *Forecaster) Prefetch(rest bool) {
+	if a, ok := f.model.(*auto); ok {
+		a.prefetch(rest)
+	} else if !rest {
+		memory.FetchAny(f.model)
+	}
+}
 
 // Warm reports whether there have been enough samples to rely on the forecasts.
 func (f *Forecaster) Warm() bool { return f.count >= WarmSamples }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"loadcast/internal/state"
+	"loadcast/operators/internal/memory"
 )
 
 // Window holds the last values of a sequence, in arrival order and sorted. Add costs O(size) in the worst case,
@@ -18,6 +19,12 @@ type Window struct {
 func NewWindow(size int) Window {
 	both := make([]float64, 2*size)
 	return Window{ring: both[:0:size], sorted: both[size:size]}
+}
+
+// Prefetch asks for the values to be brought into the processor's cache.
+func (w *Window) Prefetch() {
+	memory.FetchSlice(w.sorted)
+	memory.FetchNext(w.ring[:w.oldest])
 }
 
 // Len returns the number of values held.
