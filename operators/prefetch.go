@@ -40,7 +40,8 @@ func (g *Engine) hostOf(e *pipeline.Event) *host {
 }
 
 // Prefetch shows the engine the events that [Engine.Process] will be given next, so that it need not wait for their series'
-// state. It changes no result.
+// state. It changes no result. Without prefetching, a worker with 10,000 series takes 12 to 15% more CPU time with auto,
+// and up to 12% more with ema; docs/internals/models-tuning.md has the method.
 func (g *Engine) Prefetch(events []pipeline.Event) {
 	u := &g.upcoming
 	u.forget()
