@@ -149,7 +149,7 @@ func (l *loop) step(ctx context.Context, batch *Batch, asked time.Time) error {
 	}
 	l.schedule.count(batch.Entries, events)
 	if l.live && batch.Next >= batch.End {
-		l.useSpareTime(now.Add(min(waited, maxSpareTime)))
+		l.useSpareTime(now.Add(min(waited/2, maxSpareTime)))
 	}
 	if err := l.report(ctx, len(batch.Entries), events); err != nil {
 		return err
@@ -217,8 +217,8 @@ func (l *loop) summarize(now time.Time) {
 	}
 }
 
-// useSpareTime takes the summaries that the operator has put off. It gets as long as the loop has just waited for
-// input, so it delays a steady stream by no more than one of its batches.
+// useSpareTime takes the summaries that the operator has put off. It gets half as long as the loop has just waited
+// for input, so it is done before a steady stream's next batch, and leaves most of a core to others.
 func (l *loop) useSpareTime(until time.Time) {
 	operator, ok := l.operator.(Postponer)
 	for ok && len(l.Watchers) > 0 && operator.SummariesWaiting() && l.lastSync.Before(until) {
