@@ -21,6 +21,8 @@ const (
 	liveWithin = 5 * time.Second
 	// catchUpSummaries is the time between summaries while catching up.
 	catchUpSummaries = 10 * time.Second
+	// briefWait is a wait for input that leaves no time to spare.
+	briefWait = 20 * time.Millisecond
 	// maxSpareTime is the longest that a live partition spends on summaries that were put off, before it reads again.
 	maxSpareTime = 250 * time.Millisecond
 )
@@ -149,7 +151,7 @@ func (l *loop) step(ctx context.Context, batch *Batch, asked time.Time) error {
 	}
 	l.schedule.count(batch.Entries, events)
 	if l.live && batch.Next >= batch.End {
-		l.useSpareTime(now.Add(min(waited/2, maxSpareTime)))
+		l.useSpareTime(now.Add(min((waited-briefWait)/2, maxSpareTime)))
 	}
 	if err := l.report(ctx, len(batch.Entries), events); err != nil {
 		return err
@@ -217,8 +219,8 @@ func (l *loop) summarize(now time.Time) {
 	}
 }
 
-// useSpareTime takes the summaries that the operator has put off. It gets half as long as the loop has just waited
-// for input, so it is done before a steady stream's next batch, and leaves most of a core to others.
+// useSpareTime takes the summaries that the operator has put off. It gets half of the time that the loop has just
+// waited for input, beyond a brief wait. So it is done before a steady stream's next batch, and leaves most of a core free.
 func (l *loop) useSpareTime(until time.Time) {
 	operator, ok := l.operator.(Postponer)
 	for ok && len(l.Watchers) > 0 && operator.SummariesWaiting() && l.lastSync.Before(until) {
