@@ -57,14 +57,21 @@ var (
 
 // layer is an affine map.
 type layer struct {
-	weights []float32 // a row for each input
+	// weights has a row for each output, padded with zeros. gonum multiplies by those a third faster than by a row for each input.
+	weights blas32.General
 	bias    []float32
 }
 
+// network has its input layer in parts: one for the features of each statistic's record, and one for the rest.
 type network struct {
-	input, output layer
-	up, down      [blocks]layer
+	records        [statistics]layer
+	window, output layer
+	up             [blocks]layer
+	down           [blocks]sparseLayer
 }
+
+// sparseLayer has a row of weights for each input, since most of those are 0.
+type sparseLayer struct{ weights, bias []float32 }
 
 // networkFor returns the network for a window that ends at the given place on the past's axis.
 func networkFor(p *past, end float64) *network {
@@ -82,32 +89,36 @@ func readNetwork(file []byte) *network {
 	for i := range numbers {
 		numbers[i] = math.Float32frombits(binary.LittleEndian.Uint32(file[4*i:]))
 	}
-	next := func(inputs, outputs int) layer {
-		l := layer{numbers[:inputs*outputs], numbers[inputs*outputs:][:outputs]}
-		numbers = numbers[(inputs+1)*outputs:]
-		return l
+	next := func(count int) (taken []float32) {
+		taken, numbers = numbers[:count], numbers[count:]
+		return taken
 	}
-	n := &network{input: next(Features, width)}
+	n, window := new(network), []float32{}
+	for s := range n.records {
+		window = append(window, next((blockFeatures-recordFeatures)*width)...)
+		n.records[s] = newLayer(next(recordFeatures*width), make([]float32, width))
+	}
+	n.window = newLayer(append(window, next((Features-statistics*blockFeatures)*width)...), next(width))
 	for i := range blocks {
-		n.up[i], n.down[i] = next(width, 2*gates), next(gates, width)
+		n.up[i] = newLayer(next(width*2*gates), next(2*gates))
+		n.down[i] = sparseLayer{next(gates * width), next(width)}
 	}
-	n.output = next(width, statistics*headOutputs)
+	n.output = newLayer(next(width*statistics*headOutputs), next(statistics*headOutputs))
 	return n
 }
 
+// newLayer takes a row of weights for each input.
+func newLayer(byInput, bias []float32) layer {
+	outputs := len(bias)
+	padded := (len(byInput)/outputs + 15) / 16 * 16
+	weights := blas32.General{Rows: outputs, Cols: padded, Stride: padded, Data: make([]float32, outputs*padded)}
+	for i, weight := range byInput {
+		weights.Data[i%outputs*padded+i/outputs] = weight
+	}
+	return layer{weights, bias}
+}
+
 func vector(data []float32) blas32.Vector { return blas32.Vector{N: len(data), Inc: 1, Data: data} }
-
-// apply sets y to the layer's output for the input x.
-func (l *layer) apply(y, x []float32) {
-	l.weigh(y, 0, x)
-	add(y, l.bias)
-}
-
-// weigh sets y to what the inputs from the given one on, whose values are x, contribute to the layer's output.
-func (l *layer) weigh(y []float32, first int, x []float32) {
-	rows := blas32.General{Rows: len(x), Cols: len(y), Stride: len(y), Data: l.weights[first*len(y):][:len(x)*len(y)]}
-	blas32.Gemv(blas.Trans, 1, rows, vector(x), 0, vector(y))
-}
 
 func add(y, x []float32) { blas32.Axpy(1, vector(x), vector(y)) }
 
@@ -117,45 +128,59 @@ type activations struct {
 	hidden, normal [width]float32
 	up             [2 * gates]float32
 	outputs        [statistics * headOutputs]float32
+	// inputs is a layer's, in an allocation of their own, which starts at a multiple of 16 bytes. gonum rounds differently
+	// at another alignment, and equal histories must give equal forecasts.
+	inputs []float32
+}
+
+// apply sets y to the layer's output for the inputs, which come in any number of pieces.
+func (a *activations) apply(l *layer, y []float32, inputs ...[]float32) {
+	if a.inputs == nil {
+		a.inputs = make([]float32, 1024)
+	}
+	x, n := a.inputs[:l.weights.Cols], 0
+	for _, piece := range inputs {
+		n += copy(x[n:], piece)
+	}
+	clear(x[n:])
+	copy(y, l.bias)
+	blas32.Gemv(blas.NoTrans, 1, l.weights, vector(x), 1, vector(y))
 }
 
 // run passes a window's features through a network. Many windows share a record, so it keeps its part of the input layer's output.
 func (a *activations) run(n *network, features []float32, records [statistics]*record) {
-	a.features, a.hidden = features, [width]float32(n.input.bias)
-	addInputs := func(first int, x []float32) {
-		n.input.weigh(a.normal[:], first, x)
-		add(a.hidden[:], a.normal[:])
-	}
+	const own = blockFeatures - recordFeatures
+	a.features = features
+	a.apply(&n.window, a.hidden[:], features[mean*blockFeatures:][:own], features[peak*blockFeatures:][:own], features[statistics*blockFeatures:])
 	for s, r := range records {
-		first, shared := s*blockFeatures, (s+1)*blockFeatures-recordFeatures
 		if r.network != n {
 			r.network = n
-			n.input.weigh(r.hidden[:], shared, r.features)
+			a.apply(&n.records[s], r.hidden[:], r.features)
 		}
 		add(a.hidden[:], r.hidden[:])
-		addInputs(first, features[first:shared])
 	}
-	addInputs(statistics*blockFeatures, features[statistics*blockFeatures:])
 	for i := range blocks {
-		n.up[i].apply(a.up[:], a.normalized())
+		a.apply(&n.up[i], a.up[:], a.normalized())
 		down, hidden := &n.down[i], vector(a.hidden[:])
 		add(a.hidden[:], down.bias)
 		for j, gate := range a.up[:gates] {
-			if gate > 0 { // most are shut
+			if gate > 0 {
 				blas32.Axpy(gate*a.up[gates+j], vector(down.weights[j*width:][:width]), hidden)
 			}
 		}
 	}
-	n.output.apply(a.outputs[:], a.normalized())
+	a.apply(&n.output, a.outputs[:], a.normalized())
 }
 
 func (a *activations) normalized() []float32 {
-	var squares float32 // blas32.Dot rounds differently at another alignment, and equal histories must give equal forecasts
+	var squares float32
 	for _, h := range a.hidden {
 		squares += h * h
 	}
-	clear(a.normal[:])
-	blas32.Axpy(float32(1/math.Sqrt(float64(squares)/width+1e-6)), vector(a.hidden[:]), vector(a.normal[:]))
+	scale := float32(1 / math.Sqrt(float64(squares)/width+1e-6))
+	for i, h := range a.hidden {
+		a.normal[i] = scale * h
+	}
 	return a.normal[:]
 }
 
