@@ -77,7 +77,7 @@ func (b *bench) limit(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				fetched.Add(int64(len(batch.Records)))
+				fetched.Add(int64(len(batch.Entries)))
 				offset = batch.Next % batch.End
 			}
 		})

@@ -42,7 +42,7 @@ func TestFetcherReadsEveryCodecAndOnlyCommittedRecords(t *testing.T) {
 	eventually(t, func() error {
 		batch, err := fetcher.Fetch(t.Context(), next, time.Second)
 		must(t, err)
-		for _, record := range batch.Records {
+		for _, record := range batch.Entries {
 			got = append(got, string(record.Value))
 		}
 		if next = batch.Next; next < 18 { // ten records, then four with a marker each

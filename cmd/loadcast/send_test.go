@@ -37,7 +37,7 @@ func TestSendPublishesOldEventsInOrderAsNewRecords(t *testing.T) {
 		t.Fatalf("got %+v, %v", batch, err)
 	}
 	for i, want := range []struct{ key, load string }{{"cn1", `"load":0.1`}, {"rack1", `"load":2`}} {
-		if r := batch.Records[i]; string(r.Key) != want.key || !strings.Contains(string(r.Value), want.load) || r.Time < before {
+		if r := batch.Entries[i]; string(r.Key) != want.key || !strings.Contains(string(r.Value), want.load) || r.Time < before {
 			t.Errorf("record %d is %s: %s at %d", i, r.Key, r.Value, r.Time)
 		}
 	}

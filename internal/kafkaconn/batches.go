@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"loadcast/pipeline"
+	"loadcast/pipeline/partition"
 )
 
 // Bits of a record batch's attributes: https://kafka.apache.org/documentation/#recordbatch.
@@ -37,7 +37,7 @@ type parser struct {
 
 // parse returns the records from offset on. A damaged batch is an error once those before it are delivered.
 func (p *parser) parse(reply *fetchReply, offset int64) (*Batch, error) {
-	p.batch = Batch{Records: p.batch.Records[:0], Offsets: p.batch.Offsets[:0], Next: offset, End: reply.HighWatermark, HighWatermark: reply.HighWatermark}
+	p.batch = Batch{Entries: p.batch.Entries[:0], Next: offset, End: reply.HighWatermark, HighWatermark: reply.HighWatermark}
 	if reply.LastStableOffset >= 0 {
 		p.batch.End = reply.LastStableOffset
 	}
@@ -48,12 +48,12 @@ func (p *parser) parse(reply *fetchReply, offset int64) (*Batch, error) {
 		if in.Span(int(in.Int32())); !in.Ok() { // the broker cuts the last batch at the byte limit
 			break
 		}
-		good := len(p.batch.Records)
+		good := len(p.batch.Entries)
 		if err := p.parseBatch(reply, start[:len(start)-len(in.Src)]); err != nil {
 			if p.batch.Next == offset {
 				return nil, fmt.Errorf("the record batch at offset %d %w", first, err)
 			}
-			p.batch.Records, p.batch.Offsets = p.batch.Records[:good], p.batch.Offsets[:good]
+			p.batch.Entries = p.batch.Entries[:good]
 			break
 		}
 	}
@@ -113,8 +113,9 @@ func (p *parser) parseRecords(b *kmsg.RecordBatch) (err error) {
 		if millis < 0 || millis > math.MaxInt64/1_000_000 {
 			millis = 0
 		}
-		p.batch.Records = append(p.batch.Records, pipeline.Record{Key: key, Value: value, Time: millis * 1e6})
-		p.batch.Offsets = append(p.batch.Offsets, offset)
+		p.batch.Entries = append(p.batch.Entries, partition.Entry{})
+		e := &p.batch.Entries[len(p.batch.Entries)-1]
+		e.Key, e.Value, e.Time, e.Offset = key, value, millis*1e6, offset
 	}
 	return nil
 }

@@ -81,10 +81,17 @@ func TestBatches(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), c.problem) {
 				t.Errorf("%s: got %v", c.name, err)
 			}
-		} else if err != nil || batch.Next != c.next || !slices.Equal(batch.Offsets, c.offsets) {
+		} else if err != nil || batch.Next != c.next || !slices.Equal(offsetsOf(batch), c.offsets) {
 			t.Errorf("%s: got %+v, %v", c.name, batch, err)
 		}
 	}
+}
+
+func offsetsOf(b *Batch) (offsets []int64) {
+	for _, e := range b.Entries {
+		offsets = append(offsets, e.Offset)
+	}
+	return offsets
 }
 
 func TestRecordTimes(t *testing.T) {
@@ -94,7 +101,7 @@ func TestRecordTimes(t *testing.T) {
 		0:      {FirstTimestamp: 1 << 60},
 	} {
 		batch, err := new(parser).parse(&fetchReply{RecordBatches: encodeBatch(header, 2)}, 0)
-		if err != nil || batch.Records[0].Time != want {
+		if err != nil || batch.Entries[0].Time != want {
 			t.Errorf("got %+v, %v; want time %d", batch, err, want)
 		}
 	}
@@ -120,7 +127,7 @@ func FuzzReply(f *testing.F) {
 			reply.RecordBatches = slices.Concat(seal(slices.Clone(batch)), reply.RecordBatches) // get past the checksum
 		}
 		got, err := new(parser).parse(reply, 1)
-		if err == nil && (got.Next < 1 || len(got.Records) != len(got.Offsets) || slices.ContainsFunc(got.Offsets, func(o int64) bool { return o < 1 })) {
+		if err == nil && (got.Next < 1 || slices.ContainsFunc(offsetsOf(got), func(o int64) bool { return o < 1 })) {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol/fetch"
 
-	"loadcast/pipeline"
+	"loadcast/pipeline/partition"
 )
 
 // fetchBytes is what one fetch asks for. A broker sends a larger batch whole.
@@ -21,9 +21,8 @@ const urgentPace, relaxedPace = 20 * time.Millisecond, 100 * time.Millisecond
 
 // Batch is the outcome of one fetch. It and its records' bytes are valid until the next.
 type Batch struct {
-	// Records are the committed records at or after the offset asked for, in order. Offsets runs beside it.
-	Records []pipeline.Record
-	Offsets []int64
+	// Entries are the committed records at or after the offset asked for, in order.
+	Entries []partition.Entry
 	// Next is the offset to fetch next. It passes over gaps, transaction markers and aborted records, so it can
 	// advance in a batch without records.
 	Next int64
@@ -82,7 +81,7 @@ func (f *Fetcher) Fetch(ctx context.Context, offset int64, wait time.Duration) (
 	}
 	batch, err := f.fetch(ctx, want)
 	if f.gatherUntil = (time.Time{}); err == nil {
-		if busy := len(batch.Records) > 0 && (gathering || time.Since(asked) < pace); busy && batch.Next >= batch.End {
+		if busy := len(batch.Entries) > 0 && (gathering || time.Since(asked) < pace); busy && batch.Next >= batch.End {
 			f.gatherUntil = time.Now().Add(pace)
 		}
 		return batch, nil

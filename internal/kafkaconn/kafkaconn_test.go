@@ -75,7 +75,7 @@ func readAll(t testing.TB, cluster *kafkaconn.Cluster, partition int, offset int
 	for {
 		batch, err := fetcher.Fetch(t.Context(), offset, 0)
 		must(t, err)
-		for _, r := range batch.Records {
+		for _, r := range batch.Entries {
 			records = append(records, pipeline.Record{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Time: r.Time})
 		}
 		if offset = batch.Next; offset >= batch.End {
@@ -150,7 +150,7 @@ func TestOffsetsOutsideTheLog(t *testing.T) {
 			t.Errorf("offset %d: got %v", offset, err)
 		}
 	}
-	if batch, err := fetcher.Fetch(t.Context(), 10, time.Millisecond); err != nil || len(batch.Records) > 0 || batch.Next != 10 || batch.End != 10 {
+	if batch, err := fetcher.Fetch(t.Context(), 10, time.Millisecond); err != nil || len(batch.Entries) > 0 || batch.Next != 10 || batch.End != 10 {
 		t.Errorf("at the end: got %+v, %v", batch, err)
 	}
 }

@@ -26,7 +26,7 @@ func TestRecordsGatherOnlyAtTheEndOfABusyPartition(t *testing.T) {
 		batch, err := fetcher.Fetch(t.Context(), next, wait)
 		must(t, err)
 		next = batch.Next
-		return len(batch.Records), <-requests
+		return len(batch.Entries), <-requests
 	}
 	for range 50 { // on a slow machine the partition may not look busy at the first try
 		must(t, producer.Send(t.Context(), numbered(3)))

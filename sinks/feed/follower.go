@@ -161,13 +161,13 @@ func (f *Follower) read(ctx context.Context, partition int, end int64, caughtUp 
 		if err != nil {
 			return err
 		}
-		for i, record := range batch.Records {
-			if err := f.receive(&r, &record); err != nil {
-				f.refuse(partition, batch.Offsets[i], err)
+		for _, entry := range batch.Entries {
+			if err := f.receive(&r, &entry.Record); err != nil {
+				f.refuse(partition, entry.Offset, err)
 			}
 		}
 		f.sweep.Do(f.directory.sweep)
-		f.received.Add(float64(len(batch.Records)))
+		f.received.Add(float64(len(batch.Entries)))
 		*next = batch.Next
 	}
 }

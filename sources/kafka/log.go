@@ -28,7 +28,6 @@ type topicLog struct {
 	// check is asked before each read and each append.
 	check   func(context.Context) error
 	fetcher *kafkaconn.Fetcher
-	entries []partition.Entry
 	// status, if set, is told each fetch's high watermark.
 	status *status
 }
@@ -77,11 +76,7 @@ func (l *topicLog) Read(ctx context.Context, offset int64) (partition.Batch, err
 	if l.status != nil {
 		l.status.setHighWatermark(batch.HighWatermark)
 	}
-	l.entries = l.entries[:0]
-	for i, record := range batch.Records {
-		l.entries = append(l.entries, partition.Entry{Record: record, Offset: batch.Offsets[i]})
-	}
-	return partition.Batch{Entries: l.entries, Next: batch.Next, End: batch.End}, nil
+	return partition.Batch{Entries: batch.Entries, Next: batch.Next, End: batch.End}, nil
 }
 
 func outOfRange(err error) bool {

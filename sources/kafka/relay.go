@@ -226,26 +226,27 @@ func (r *relay) enqueue(ctx context.Context, s *source) error {
 		return nil
 	}
 	s.batch, s.next, s.end, s.highWatermark = nil, batch.Next, batch.End, batch.HighWatermark
-	for i, record := range batch.Records {
-		if batch.Offsets[i] >= s.backlogEnd {
+	for i := range batch.Entries {
+		record := &batch.Entries[i]
+		if record.Offset >= s.backlogEnd {
 			if s.backlogSeen.After(s.cleared) {
 				s.cleared = s.backlogSeen
 			}
 			s.backlogEnd, s.backlogSeen = batch.End, time.Now()
 		}
 		var err error
-		if r.events, err = r.decoder.Decode(r.events[:0], record); err != nil {
+		if r.events, err = r.decoder.Decode(r.events[:0], record.Record); err != nil {
 			refusal, _ := errors.AsType[*pipeline.Refusal](err)
-			s.Refused(&partition.Entry{Record: record, Offset: batch.Offsets[i]}, refusal)
+			s.Refused(record, refusal)
 		}
 		for index, e := range r.events {
-			r.merger.push(s.lane, queuedEvent{e, origin{batch.Offsets[i], uint32(index), record.Time}, s.backlogSeen})
+			r.merger.push(s.lane, queuedEvent{e, origin{record.Offset, uint32(index), record.Time}, s.backlogSeen})
 		}
 	}
 	if s.next >= s.end {
 		s.lane.drained, s.cleared = s.lastFetch, s.lastFetch
 	}
-	r.metrics.records.Add(float64(len(batch.Records)))
+	r.metrics.records.Add(float64(len(batch.Entries)))
 	return s.flush(ctx)
 }
 

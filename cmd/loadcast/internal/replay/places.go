@@ -86,8 +86,8 @@ func readRecent(ctx context.Context, cluster *kafkaconn.Cluster, topic string, p
 		if err != nil {
 			return err
 		}
-		for _, record := range batch.Records {
-			use(record)
+		for _, entry := range batch.Entries {
+			use(entry.Record)
 		}
 		next, end = batch.Next, min(end, batch.End)
 	}
