@@ -110,7 +110,10 @@ func checkKafka(ctx context.Context, s *config.Settings, out io.Writer) error {
 // checkTopic reads from each partition. The first broker answers a lookup even if the leaders advertise addresses
 // that this machine cannot reach, or the user may not read.
 func checkTopic(ctx context.Context, cluster *kafkaconn.Cluster, topic string) (partitions int, err error) {
-	if partitions, err = cluster.Partitions(ctx, topic); err != nil {
+	partitions, err = cluster.Partitions(ctx, topic)
+	if errors.Is(err, kafkaconn.ErrNoTopic) && !errors.Is(err, kafkaconn.ErrTopicDenied) {
+		return 0, fmt.Errorf("%w; create it, start its producer or correct --topic", err)
+	} else if err != nil {
 		return 0, err
 	}
 	reads, ctx := errgroup.WithContext(ctx)

@@ -52,3 +52,16 @@ func TestCheckFailsOnATopicThatItCanSeeButNotRead(t *testing.T) {
 		t.Errorf("got status %d and %q", status, &out)
 	}
 }
+
+func TestCheckSaysWhatToDoAboutAMissingTopic(t *testing.T) {
+	broker, err := embedded.Start(kfake.SeedTopics(1, "events"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer broker.Close()
+	var out strings.Builder
+	args := []string{"check", "--connect", "--brokers", broker.Settings().Brokers[0], "--topic", "event"}
+	if status := execute(t.Context(), args, &out, &out); status != 1 || !strings.Contains(out.String(), `"event": no such topic; create it`) {
+		t.Errorf("got status %d and %q", status, &out)
+	}
+}

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,6 +82,8 @@ func (f *forecaster) parse() (err error) {
 	switch {
 	case f.html == "-" && f.out == "-" && f.cmd.Flags().Changed("out"):
 		return errors.New("--html and --out cannot both be standard output")
+	case strings.EqualFold(filepath.Ext(f.out), ".html"):
+		return fmt.Errorf("--out is for the rows; use --html %s for the plots", f.out)
 	case f.every != "" && f.quietest != "":
 		return errors.New("--quietest looks ahead from the end of the input, so it cannot go with --every")
 	case f.quietest != "":

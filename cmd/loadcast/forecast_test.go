@@ -334,6 +334,7 @@ func TestForecastRefusals(t *testing.T) {
 		"--timezone Mars/Olympus":  "Mars/Olympus",
 		"--ahead 24":               "no unit",
 		"--html - --out -":         "both be standard output",
+		"--out plots.HTML":         "use --html plots.HTML",
 		"--html " + trace:          "choose another name",
 		"--out " + trace:           "choose another name",
 		"--out curve.lp":           "no line protocol form",

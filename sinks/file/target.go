@@ -47,8 +47,8 @@ func (t Target) format() (format, error) {
 	if t.Path == "-" || isDevice(t.Path) {
 		return csvFormat, nil
 	}
-	return 0, fmt.Errorf("%w %s: the name must end in .csv, .jsonl, .arrow, .arrows, .parquet or .lp, "+
-		"with or without .gz, or be - for CSV on standard output", ErrTarget, t.Path)
+	return 0, fmt.Errorf("%w %s: the name must end in .csv (which spreadsheets open), .jsonl, .arrow, .arrows, .parquet or, "+
+		"for one-step forecasts, .lp, with or without .gz; or be - for CSV on standard output", ErrTarget, t.Path)
 }
 
 // isDevice reports whether path is a pipe or a device, which can be written to but must not be replaced.

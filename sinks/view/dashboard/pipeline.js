@@ -25,9 +25,11 @@ export function pipelinePanel({ health: { checks, metrics, drops } }) {
     problem && h("p", { class: "bad small" }, capital(problem)));
   // Lag is measured against the broker.
   const lagKnown = !checks.some(({ name, problem }) => name === "kafka" && problem);
+  // Workers are heard through the feed, so without it nothing is known of them.
+  const feedFails = checks.some(({ name, problem }) => name === "feed" && problem);
   return h("section", { class: "card", id: "pipeline" },
     h("div", { class: "heading" }, h("h2", null, "Pipeline"), h("span", { class: "muted small" }, "this process")),
-    h("ul", { class: "checks" }, checks.map(check)),
+    h("ul", { class: "checks" }, checks.filter(({ name }) => name !== "workers" || !feedFails).map(check)),
     h("dl", { class: "facts" },
       metric("Events", "events_total", perSecond),
       metric("Forecast updates", "feed_received_total", perSecond),
