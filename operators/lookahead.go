@@ -38,6 +38,11 @@ func (s *series) phase(period int64) int64 {
 	return int64(xxhash.Sum64String(s.id.Host+s.id.Measure+s.id.Device) % uint64(period))
 }
 
+// holdsOneSample reports whether a span is so short that its mean is the next sample.
+func (s *series) holdsOneSample(span time.Duration) bool {
+	return 2*int64(span) < 3*s.clock.step.median
+}
+
 // due reports whether the published look-ahead should be renewed, and whether it is too far out of date to be shown.
 // After a move it is renewed at doubling intervals, as each sample tells much about whether the move will last.
 func (t *samples) due(s *series) (due, outdated bool) {
@@ -72,7 +77,7 @@ func (t *samples) summarizeLookAhead(g *Engine, s *series, to *pipeline.SeriesSu
 		to.Horizons = append(to.Horizons, t.published.horizons...)
 	}
 	for i := range to.Horizons {
-		if 2*to.Horizons[i].Span < 3*to.Step { // it holds only the next sample
+		if s.holdsOneSample(to.Horizons[i].Span) {
 			to.Horizons[i].Band = t.next
 		}
 	}

@@ -107,7 +107,7 @@ func (t *samples) issueMeans(g *Engine, s *series) {
 	for i, forecast := range t.forecastSpans(g, s.kind.horizons) {
 		if m := &sc.means[i]; m.end == 0 {
 			m.end, m.baseline, m.sum, m.count = s.time+max(int64(m.span), s.clock.step.median), s.last, 0, 0
-			if m.forecast = forecast.Mean.Band(g.config.Models.Coverage, t.limits()); 2*int64(m.span) < 3*s.clock.step.median {
+			if m.forecast = forecast.Mean.Band(g.config.Models.Coverage, t.limits()); s.holdsOneSample(m.span) {
 				m.forecast = t.next
 			}
 		}
