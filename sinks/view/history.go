@@ -76,8 +76,8 @@ func (r *ring[F]) add(p *pipeline.Point, length int) {
 		r.points[r.oldest], r.oldest = stored, (r.oldest+1)%length
 		return
 	}
-	if n == cap(r.points) {
-		r.points = append(make([]storedPoint[F], 0, min(2*n+2, length)), r.points...)
+	if n == cap(r.points) { // all series grow at the same moment, so each step is a burst of work for the collector
+		r.points = append(make([]storedPoint[F], 0, min(8*n+2, length)), r.points...)
 	}
 	r.points = append(r.points, stored)
 }
