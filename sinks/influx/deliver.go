@@ -13,13 +13,13 @@ const (
 	longestPause = 5 * time.Second
 )
 
-// deliver returns nil once each of the lines, which are part of b, is stored or counted as rejected. It returns an
+// deliver returns nil once each of the count lines, which are part of b, is stored or counted as rejected. It returns an
 // error only when the context ends.
 //
 // Servers differ in whether they keep the good lines of a refused batch. Unless the reply says so, the batch is
 // halved until the bad lines stand alone. That writes some points twice, which changes nothing.
-func (c *Client) deliver(ctx context.Context, b *batch, lines []byte) error {
-	count, rejected := bytes.Count(lines, []byte{'\n'}), 0
+func (c *Client) deliver(ctx context.Context, b *batch, lines []byte, count int) error {
+	rejected := 0
 	answer, err := c.postWithRetries(ctx, b, lines, count)
 	switch {
 	case err != nil:
@@ -34,10 +34,11 @@ func (c *Client) deliver(ctx context.Context, b *batch, lines []byte) error {
 		if cut == 0 {
 			cut = bytes.IndexByte(lines, '\n') + 1
 		}
-		if err := c.deliver(ctx, b, lines[:cut]); err != nil {
+		before := bytes.Count(lines[:cut], []byte{'\n'})
+		if err := c.deliver(ctx, b, lines[:cut], before); err != nil {
 			return err
 		}
-		return c.deliver(ctx, b, lines[cut:])
+		return c.deliver(ctx, b, lines[cut:], count-before)
 	}
 	c.metrics.written.Add(float64(count - rejected))
 	if rejected > 0 {

@@ -165,7 +165,7 @@ func (s *sink) send(slot chan struct{}) {
 				return
 			}
 		}
-		if s.client.deliver(s.lifetime, b, b.lines) == nil {
+		if s.client.deliver(s.lifetime, b, b.lines, b.count) == nil {
 			close(b.delivered)
 		}
 		s.client.setFailure(b, nil)
