@@ -42,7 +42,7 @@ func (g *generated) Read(ctx context.Context, offset int64) (Batch, error) {
 		g.text = strconv.AppendInt(append(g.text, `{"time":`...), 1767225600+60*step, 10)
 		g.text = strconv.AppendInt(append(g.text, `,"host":"node`...), slot+g.hosts*((step+slot%g.lifetime)/g.lifetime), 10)
 		g.text = strconv.AppendInt(append(g.text, `","load":`...), 20+(slot+step)%16+n*2654435761>>16%5, 10)
-		g.text = append(g.text, '}')
+		g.text = append(g.text, `.25,"cpus":64}`...)
 		g.entries = append(g.entries, Entry{pipeline.Record{Value: g.text[start:]}, n})
 	}
 	return Batch{Entries: g.entries, Next: next, End: g.end}, ctx.Err()
@@ -96,6 +96,7 @@ func BenchmarkPartitions(b *testing.B) {
 	for _, model := range []string{"ema", "auto"} {
 		b.Run(model, func(b *testing.B) {
 			config := operators.Defaults()
+			config.Scope = operators.OnePartition
 			if err := config.Models.Choose(model); err != nil {
 				b.Fatal(err)
 			}
