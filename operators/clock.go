@@ -213,9 +213,7 @@ func (g *Engine) late(s *series, e *pipeline.Event, out *pipeline.Output) {
 func (g *Engine) acceptFirstHeld(s *series, out *pipeline.Output) {
 	c := &s.clock
 	g.accept(s, &c.ahead[0], out)
-	if c.ahead = slices.Delete(c.ahead, 0, 1); len(c.ahead) == 0 {
-		c.ahead = nil // one pause of the cluster would else cost every series this room for good
-	}
+	c.ahead = slices.Delete(c.ahead, 0, 1)
 }
 
 // accept moves the series' clock to an event, and hands the event to the series' family.
