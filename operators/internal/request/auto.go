@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"loadcast/internal/state"
+	"loadcast/operators/internal/memory"
 	"loadcast/operators/internal/stats"
 )
 
@@ -86,6 +87,7 @@ func (a *auto) predict(s *features, n *forwardPass) {
 	for i := range contexts {
 		n.keys[i], n.references[i] = contexts[i].of(s)
 	}
+	a.prefetchCells(n)
 	for i, reference := range &n.references {
 		if c, age := a.cells[i].findAged(n.keys[i]); c != nil {
 			a.mixer.add(b, s, 2*i, reference+c.median(), c.errors[0], age)
@@ -98,6 +100,14 @@ func (a *auto) predict(s *features, n *forwardPass) {
 	}
 }
 
+// prefetchCells asks for all of a request's cells at once. Without it, a worker with the requests of 1,000 hosts takes
+// about 24% more CPU time; docs/internals/models-tuning.md has the method.
+func (a *auto) prefetchCells(n *forwardPass) {
+	for i, key := range &n.keys {
+		memory.Fetch(a.cells[i].bucket(key))
+	}
+}
+
 func (a *auto) Learn(q *query, actual float64) {
 	y := float32(math.Log(max(actual/stats.DurationFloor, 1)))
 	a.tracker.complete(q, actual, y)
@@ -106,6 +116,7 @@ func (a *auto) Learn(q *query, actual float64) {
 	if n == nil { // too many were in flight, or it was forecast by a release with other members
 		return
 	}
+	a.prefetchCells(n)
 	a.count++
 	share := 1 / float32(a.count+1)
 	if !a.frozen {
