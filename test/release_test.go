@@ -40,7 +40,9 @@ func TestTheReleasedInterfaceRemains(t *testing.T) {
 
 	must(t, os.RemoveAll(filepath.Join(release, "bench"))) // its packages are programs, which nothing can import
 	in(release, "go", "run", apidiff, "-m", "-w", "api", "loadcast")
-	if breaks := in("..", "go", "run", apidiff, "-m", "-incompatible", filepath.Join(release, "api"), "loadcast"); breaks != "" {
+	// Asked to compare with the module by its name, apidiff would read the binary of that name that make build leaves.
+	in("..", "go", "run", apidiff, "-m", "-w", filepath.Join(release, "present-api"), "loadcast")
+	if breaks := in(release, "go", "run", apidiff, "-m", "-incompatible", "api", "present-api"); breaks != "" {
 		t.Errorf("exported Go names have changed:\n%s", breaks)
 	}
 
