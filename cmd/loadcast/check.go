@@ -99,7 +99,7 @@ func checkKafka(ctx context.Context, s *config.Settings, out io.Writer) error {
 	switch err := kafka.CheckGroups(ctx, cluster, &s.Worker); {
 	case err == nil:
 		fmt.Fprintln(out, "topics for groups: ok")
-	case errors.Is(err, kafkaconn.ErrNoTopic) && !errors.Is(err, kafkaconn.ErrTopicDenied):
+	case topicMissing(err):
 		fmt.Fprintln(out, "topics for groups: not there yet; the worker creates them")
 	default:
 		fmt.Fprintf(out, "topics for groups: unusable, so only hosts would be forecast: %v\n", err)
@@ -107,11 +107,16 @@ func checkKafka(ctx context.Context, s *config.Settings, out io.Writer) error {
 	return errors.Join(failures...)
 }
 
+// topicMissing reports whether a topic is known not to exist. One that the user may not see matches ErrNoTopic too.
+func topicMissing(err error) bool {
+	return errors.Is(err, kafkaconn.ErrNoTopic) && !errors.Is(err, kafkaconn.ErrTopicDenied)
+}
+
 // checkTopic reads from each partition. The first broker answers a lookup even if the leaders advertise addresses
 // that this machine cannot reach, or the user may not read.
 func checkTopic(ctx context.Context, cluster *kafkaconn.Cluster, topic string) (partitions int, err error) {
 	partitions, err = cluster.Partitions(ctx, topic)
-	if errors.Is(err, kafkaconn.ErrNoTopic) && !errors.Is(err, kafkaconn.ErrTopicDenied) {
+	if topicMissing(err) {
 		return 0, fmt.Errorf("%w; create it, start its producer or correct --topic", err)
 	} else if err != nil {
 		return 0, err

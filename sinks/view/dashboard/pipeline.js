@@ -23,13 +23,14 @@ export function pipelinePanel({ health: { checks, metrics, drops } }) {
     h("i", { class: `dot ${problem ? "bad" : "good"}`, role: "img", "aria-label": problem ? "failing" : "ok" }),
     { kafka: "Kafka", influxdb: "InfluxDB", feed: "Feed" }[name] ?? capital(name),
     problem && h("p", { class: "bad small" }, capital(problem)));
+  const fails = (part) => checks.some(({ name, problem }) => name === part && problem);
   // Lag is measured against the broker.
-  const lagKnown = !checks.some(({ name, problem }) => name === "kafka" && problem);
+  const lagKnown = !fails("kafka");
   // Workers are heard through the feed, so without it nothing is known of them.
-  const feedFails = checks.some(({ name, problem }) => name === "feed" && problem);
+  const shown = checks.filter(({ name }) => name !== "workers" || !fails("feed"));
   return h("section", { class: "card", id: "pipeline" },
     h("div", { class: "heading" }, h("h2", null, "Pipeline"), h("span", { class: "muted small" }, "this process")),
-    h("ul", { class: "checks" }, checks.filter(({ name }) => name !== "workers" || !feedFails).map(check)),
+    h("ul", { class: "checks" }, shown.map(check)),
     h("dl", { class: "facts" },
       metric("Events", "events_total", perSecond),
       metric("Forecast updates", "feed_received_total", perSecond),
